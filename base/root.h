@@ -1,0 +1,9 @@
+/* Opens files inside a target's root directory, which anyone may have prepared. */
+#pragma once
+
+/*
+ * Opens a regular file for reading. Links and ".." cannot lead out of the root, and a FIFO or a
+ * device is never opened. `flags` may be O_NOFOLLOW, which refuses a link as the last part.
+ * Returns -1 with errno set on failure.
+ */
+int root_open(int root_fd, const char *path, int flags);
