@@ -1,0 +1,21 @@
+/* Messages on standard error. Untrusted text in them is made printable. */
+#pragma once
+
+#include "base/error.h"
+#include "base/notes.h"
+
+/* Prints "sampler: TEXT" as one line. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* These print the error and return the exit status for it. */
+int say_failure(const struct error *err);
+int say_wrong_usage(const char *command_name, const struct error *err);
+
+/* Prints the notes from number `first` on, and returns the number after the last. */
+size_t say_notes(struct notes *notes, size_t first);
+
+/* Whether `fd` is a terminal on which colour is welcome. */
+bool terminal_has_colour(int fd);
+
+/* The terminal's width; a generous one if `fd` is no terminal. */
+size_t terminal_columns(int fd);

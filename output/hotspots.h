@@ -1,0 +1,12 @@
+/* Own and total value by function, in bounded memory: the table of a recording's summary. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/sink.h"
+
+/* A sink that never fails. */
+struct sink *hotspots_create(void);
+
+/* Appends a table, safe for a terminal, of the functions with the most own value in a column. */
+void hotspots_add_table(const struct sink *hotspots, size_t type, size_t rows, size_t columns,
+			struct buffer *out);

@@ -1,0 +1,35 @@
+/*
+ * Turns raw stacks into named frames, looking each distinct address up once. It may take seconds
+ * over large debug data, so it has a thread of its own and never holds up a capture or a walk.
+ */
+#pragma once
+
+#include "profile/catalog.h"
+#include "unwind/unwinder.h"
+
+struct namer *namer_create(const struct unwind_options *options, struct notes *notes);
+void namer_destroy(struct namer *namer);
+
+/*
+ * Appends the stack's frames, the leaf first, and `[truncated]` unless it is complete. They are
+ * in namer_catalog().
+ */
+void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *frames);
+
+/* The code of the executable that the stack's process ran; NULL if unknown. */
+const struct mapping *namer_main_mapping(struct namer *namer, const struct raw_stack *stack);
+
+/* The caller may add frames of its own. */
+struct catalog *namer_catalog(struct namer *namer);
+
+/*
+ * Keeps memory bounded; call it now and then. Returns true if it emptied the catalog, which ends
+ * the life of every frame given out so far.
+ */
+bool namer_trim(struct namer *namer);
+
+/* Any thread, or a signal handler: ends a download under way and starts no other. */
+void namer_interrupt(struct namer *namer);
+
+/* Adds the notes that sum up the whole run, such as which modules lack symbols. */
+void namer_conclude(struct namer *namer);
