@@ -4,9 +4,12 @@
 #include "base/buffer.h"
 #include "profile/sink.h"
 
-/* A sink that never fails. */
+/* A sink that never fails. Past 4 MB of functions it forgets the colder half, and says so. */
 struct sink *hotspots_create(void);
 
-/* Appends a table, safe for a terminal, of the functions with the most own value in a column. */
+/*
+ * Appends a table, safe for a terminal that is `columns` wide, of the functions with the most own
+ * value in the column `type`. Appends nothing if no function has any.
+ */
 void hotspots_add_table(const struct sink *hotspots, size_t type, size_t rows, size_t columns,
 			struct buffer *out);
