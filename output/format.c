@@ -1,0 +1,39 @@
+#include "output/format.h"
+
+#include <strings.h>
+
+static const struct format formats[] = {
+	{ "pprof",
+	  { ".pb.gz", ".pprof" },
+	  pprof_writer_create,
+	  .is_binary = true,
+	  .hint_before = "go tool pprof -http=: " },
+};
+
+const struct format *format_named(const char *name, struct error *err)
+{
+	AUTO(buffer_deinit) struct buffer names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (strcasecmp(formats[i].name, name) == 0)
+			return &formats[i];
+		buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
+	}
+	error_set(err, "there is no format '%s'. Choose one of %s", name, buffer_text(&names));
+	return NULL;
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+	return suffix && strlen(path) >= strlen(suffix) &&
+	       strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+const struct format *format_of_path(const char *path)
+{
+	for (const struct format *each = formats; each < formats + ARRAY_SIZE(formats); each++) {
+		if (has_suffix(path, each->suffixes[0]) || has_suffix(path, each->suffixes[1]))
+			return each;
+	}
+	return NULL;
+}

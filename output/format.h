@@ -1,0 +1,23 @@
+/* The formats that sampler writes. Each is a writer and a row of the table in format.c. */
+#pragma once
+
+#include "output/stream.h"
+#include "profile/sink.h"
+
+struct format {
+	const char *name;
+	const char *suffixes[2];
+	/* The stream outlives the sink. */
+	struct sink *(*create_writer)(struct stream *out);
+	bool is_binary;
+	/* How to look at a file: the words before and after its path. Either may be NULL. */
+	const char *hint_before, *hint_after;
+};
+
+/* In any letter case. The error lists the names. */
+const struct format *format_named(const char *name, struct error *err);
+
+/* The format that the path's suffix names; or NULL. */
+const struct format *format_of_path(const char *path);
+
+struct sink *pprof_writer_create(struct stream *out);
