@@ -50,8 +50,8 @@
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
 /* `item` points at each item in turn. */
-#define vec_each(item, vec)                                 \
-	for (__typeof__((vec)->items)(item) = (vec)->items; \
+#define vec_each(item, vec)                                    \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_deinit(vec) (free((vec)->items), (void)memset((vec), 0, sizeof(*(vec))))
