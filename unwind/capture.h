@@ -1,0 +1,51 @@
+/*
+ * Copies a thread's stack, and with it the evidence of which code the process had loaded at that
+ * moment. When warm, that is one process_vm_readv.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "attach/snapshot.h"
+#include "unwind/stack_bounds.h"
+
+enum {
+	CAPTURE_MAX_WITNESSES = 6
+};
+
+/* Where the fingerprint of a library that dlclose could remove is loaded. */
+struct witness {
+	uint64_t address;
+	uint32_t size;
+};
+
+struct witness_list {
+	struct witness items[CAPTURE_MAX_WITNESSES]; /* The most recently needed first. */
+	size_t count;
+};
+
+/* What the walker tells the tracer's thread about one process. */
+struct capture_plan {
+	pthread_mutex_t lock; /* Guards the next three. Never held over a system call. */
+	uint64_t image_key;   /* The image that the next two describe. */
+	struct stack_bounds bounds;
+	struct witness_list witnesses;
+
+	/* The tracer's own: the image that it saw last. */
+	uint64_t seen_key, seen_random_address;
+};
+
+void capture_plan_init(struct capture_plan *plan);
+void capture_plan_deinit(struct capture_plan *plan);
+
+/* Takes over the areas. Forgets the rest if the image is a new one. */
+void capture_plan_set_maps(struct capture_plan *plan, uint64_t image_key, area_list *areas);
+
+/* Has later captures copy this range too, in place of the one needed longest ago. */
+void capture_plan_add_witness(struct capture_plan *plan, struct witness witness);
+
+/* The tracer's thread. */
+void capture_thread(struct capture_plan *plan, struct snapshot *snapshot);
+
+/* The key of the image that was running; 0 if unknown. It is the start of snapshot->extra. */
+uint64_t capture_image_key(const struct snapshot *snapshot);

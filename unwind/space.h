@@ -1,0 +1,35 @@
+/* What unwind/unwinder.h keeps opaque, for the files of unwind/ alone. */
+#pragma once
+
+#include "unwind/capture.h"
+#include "unwind/unwinder.h"
+#include "unwind/walk.h"
+
+enum {
+	SPACE_LAYOUTS = 4
+};
+
+struct unwinder {
+	struct notes *notes;
+	struct pool *pool;
+	struct walker walker;
+};
+
+struct space {
+	struct unwinder *unwinder;
+	pid_t pid;
+	struct capture_plan plan;
+
+	/* The rest is the walker's. */
+	struct layout *layouts[SPACE_LAYOUTS]; /* The newest first; older ones serve late walks. */
+	int64_t loaded_ns;		       /* When the maps were last read. */
+	int64_t load_cost_ns;		       /* The CPU time that that took. */
+	int64_t next_search_ns; /* Until then, a stray address is no reason to read them. */
+	int64_t unloaded_ns;	/* When a library was last found gone. */
+};
+
+/* Reads the maps now. Returns true if the code has changed, which makes a new layouts[0]. */
+bool space_reload(struct space *space, pid_t tid);
+
+/* Has the next captures copy the fingerprint of a verifiable region. */
+void space_witness(struct space *space, const struct region *region);

@@ -1,0 +1,243 @@
+/*
+ * Walks a snapshot through the layout that the process had when it was taken, which may no longer
+ * be the one that it has. The image's key ties a snapshot to a program and the libraries that came
+ * with it. Any other library must be shown to have been there, or the stack ends before it.
+ */
+#include "base/clock.h"
+#include "unwind/snapshot_memory.h"
+#include "unwind/space.h"
+
+#define RESTLESS_NS (2 * NS_PER_S) /* After a library has gone, more may come and go. */
+#define REFRESH_NS NS_PER_S	   /* For code that has no build id to show that it changed. */
+
+enum {
+	SEARCH_REST_FACTOR = 50, /* Reading the maps in vain takes at most 2% of the time. */
+	REFRESH_REST_FACTOR = 200,
+	MAX_CHECKED = 16,
+};
+
+struct attempt {
+	struct space *space;
+	const struct snapshot *snapshot;
+	struct live_memory live;
+	struct raw_stack *stack;
+	bool met_unknown_code, met_replaced_code, met_unmarked_code;
+};
+
+/* Without a witness, a library that is there now is taken to have been there a moment ago. */
+static bool was_likely_present(struct attempt *attempt, const struct region *region)
+{
+	const struct snapshot *snapshot = attempt->snapshot;
+	struct space *space = attempt->space;
+
+	if (space->unloaded_ns && snapshot->time_ns < space->unloaded_ns + RESTLESS_NS &&
+	    region->found_ns > space->unloaded_ns - RESTLESS_NS)
+		return false;
+	/* A sleeping thread has probably not moved, and will not be captured again until it has. */
+	if (region->found_ns > snapshot->time_ns && !snapshot->asleep)
+		return false;
+
+	enum presence now = module_presence(region->module, region->bias, &attempt->live.memory);
+	struct image image;
+
+	/* A process that has ended, or runs another program, has loaded nothing else there. */
+	if (now != PRESENCE_CONFIRMED &&
+	    (!image_read(snapshot->tid, &image) || image.key != capture_image_key(snapshot)))
+		return region->found_ns <= snapshot->time_ns;
+	return now == PRESENCE_CONFIRMED;
+}
+
+static bool was_present(struct attempt *attempt, const struct region *region)
+{
+	struct snapshot_memory copy = snapshot_memory_of(attempt->snapshot);
+
+	attempt->met_unmarked_code |= !region->is_verifiable || !*region->module->build_id;
+	if (!region->is_verifiable)
+		return true;
+	space_witness(attempt->space, region);
+
+	enum presence then = module_presence(region->module, region->bias, &copy.memory);
+
+	if (then != PRESENCE_UNKNOWN)
+		return then == PRESENCE_CONFIRMED;
+	/* A witness that could not be read shows that nothing was there. */
+	vec_each(chunk, &attempt->snapshot->chunks) {
+		if (!chunk->size &&
+		    chunk->address == region->bias + region->module->fingerprint.elf_address)
+			return false;
+	}
+	return was_likely_present(attempt, region);
+}
+
+static void cut_at_replaced_code(struct attempt *attempt)
+{
+	struct raw_stack *stack = attempt->stack;
+	const struct region *checked[MAX_CHECKED] = { 0 };
+
+	vec_each(frame, &stack->frames) {
+		const struct region *region = frame->region;
+
+		if (region->is_permanent || checked[region->serial % MAX_CHECKED] == region)
+			continue;
+		if (!was_present(attempt, region)) {
+			stack->frames.count = frame - stack->frames.items;
+			stack->end = WALK_NO_CODE;
+			attempt->met_replaced_code = true;
+			return;
+		}
+		checked[region->serial % MAX_CHECKED] = region;
+	}
+}
+
+static void walk_through(struct attempt *attempt, struct layout *layout)
+{
+	struct walk walk = { .walker = &attempt->space->unwinder->walker,
+			     .layout = layout,
+			     .snapshot = attempt->snapshot,
+			     .live = &attempt->live.memory };
+
+	layout_release(attempt->stack->layout);
+	attempt->stack->layout = layout_hold(layout);
+	walk_run(&walk, attempt->stack);
+	attempt->met_unknown_code = walk.met_unknown_code;
+	attempt->met_replaced_code = false;
+	cut_at_replaced_code(attempt);
+}
+
+/* The newest layout of the snapshot's image from index `first` on, or SPACE_LAYOUTS. */
+static size_t find_layout(const struct attempt *attempt, size_t first)
+{
+	struct layout *const *layouts = attempt->space->layouts;
+	uint64_t key = capture_image_key(attempt->snapshot);
+
+	while (first < SPACE_LAYOUTS && !(layouts[first] && layouts[first]->image.key == key))
+		first++;
+	return first;
+}
+
+static bool is_unexplained(const struct attempt *attempt)
+{
+	return attempt->stack->end != WALK_COMPLETE &&
+	       (attempt->met_unknown_code || attempt->met_replaced_code);
+}
+
+static bool should_reload(const struct attempt *attempt)
+{
+	const struct snapshot *snapshot = attempt->snapshot;
+	const struct space *space = attempt->space;
+	int64_t age_ns = snapshot->time_ns - space->loaded_ns;
+
+	if (age_ns < 0)
+		return false;
+	if (attempt->met_unmarked_code &&
+	    age_ns > MAX(REFRESH_NS, REFRESH_REST_FACTOR * space->load_cost_ns))
+		return true;
+	/* Only this thread changes the bounds, so it can read them without the lock. */
+	if (!stack_bounds_is_mapped(&space->plan.bounds, snapshot_sp(snapshot)) &&
+	    age_ns > SEARCH_REST_FACTOR * space->load_cost_ns)
+		return true;
+	/* An unknown pc is code for certain. A return address may be garbage. */
+	return is_unexplained(attempt) &&
+	       (!attempt->stack->frames.count || snapshot->time_ns >= space->next_search_ns);
+}
+
+static void reload_and_walk(struct attempt *attempt)
+{
+	struct space *space = attempt->space;
+	bool was_unexplained = is_unexplained(attempt);
+
+	if (space_reload(space, attempt->snapshot->tid) && find_layout(attempt, 0) == 0)
+		walk_through(attempt, space->layouts[0]);
+	else if (was_unexplained)
+		space->next_search_ns = clock_now_ns() + SEARCH_REST_FACTOR * space->load_cost_ns;
+}
+
+/* The library may have been unloaded since. */
+static void try_older_layouts(struct attempt *attempt)
+{
+	size_t newest = find_layout(attempt, 0), index = newest;
+
+	if (!attempt->space->unloaded_ns)
+		return;
+	while ((index = find_layout(attempt, index + 1)) < SPACE_LAYOUTS) {
+		walk_through(attempt, attempt->space->layouts[index]);
+		if (attempt->stack->end == WALK_COMPLETE)
+			return;
+	}
+	if (newest < SPACE_LAYOUTS && attempt->stack->layout != attempt->space->layouts[newest])
+		walk_through(attempt, attempt->space->layouts[newest]);
+}
+
+static void learn_from_complete(struct stack_bounds *bounds, const struct snapshot *snapshot,
+				const struct raw_stack *stack)
+{
+	const struct raw_frame *first = stack->frames.items, *last = &vec_last(&stack->frames);
+	const struct snapshot_chunk *chunk = snapshot->chunks.items;
+
+	for (const struct raw_frame *frame = first; frame < last; frame++) {
+		if (frame[1].sp >= frame->sp && frame[1].sp - chunk->address <= chunk->size)
+			continue;
+		stack_bounds_learn(bounds, first->sp, frame->sp);
+		bounds->has_signal_stacks = true;
+		first = frame + 1;
+		chunk = snapshot_chunk_at(snapshot, first->sp);
+		if (!chunk)
+			return;
+	}
+	stack_bounds_learn(bounds, first->sp, last->sp);
+}
+
+static void learn_from_unreadable(struct stack_bounds *bounds, const struct snapshot *snapshot,
+				  const struct raw_stack *stack)
+{
+	uint64_t sp = vec_last(&stack->frames).sp;
+	const struct snapshot_chunk *chunk = snapshot_chunk_at(snapshot, sp);
+
+	if (!chunk && stack->frames.count > 1) {
+		bounds->has_signal_stacks = true;
+		sp = stack->frames.items[stack->frames.count - 2].sp;
+		chunk = snapshot_chunk_at(snapshot, sp);
+	}
+	if (chunk)
+		stack_bounds_widen(bounds, sp, chunk->size);
+}
+
+static void learn_bounds(struct capture_plan *plan, const struct snapshot *snapshot,
+			 const struct raw_stack *stack)
+{
+	if (!stack->frames.count || plan->image_key != capture_image_key(snapshot))
+		return;
+	pthread_mutex_lock(&plan->lock);
+	if (stack->end == WALK_COMPLETE)
+		learn_from_complete(&plan->bounds, snapshot, stack);
+	else if (stack->end == WALK_UNREADABLE)
+		learn_from_unreadable(&plan->bounds, snapshot, stack);
+	pthread_mutex_unlock(&plan->lock);
+}
+
+void space_walk(struct space *space, const struct snapshot *snapshot, struct raw_stack *stack_out)
+{
+	struct attempt attempt = { .space = space,
+				   .snapshot = snapshot,
+				   .live = live_memory_of(snapshot->tid),
+				   .stack = stack_out };
+
+	stack_out->end = WALK_UNREADABLE;
+	if (!capture_image_key(snapshot))
+		return;
+	stack_out->end = WALK_NO_CODE;
+	if (find_layout(&attempt, 0) == SPACE_LAYOUTS &&
+	    (snapshot->time_ns >= space->loaded_ns || !space->layouts[0]))
+		space_reload(space, snapshot->tid);
+
+	size_t index = find_layout(&attempt, 0);
+
+	if (index == SPACE_LAYOUTS)
+		return;
+	walk_through(&attempt, space->layouts[index]);
+	if (index == 0 && should_reload(&attempt))
+		reload_and_walk(&attempt);
+	if (is_unexplained(&attempt))
+		try_older_layouts(&attempt);
+	learn_bounds(&space->plan, snapshot, stack_out);
+}
