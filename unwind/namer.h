@@ -7,6 +7,8 @@
 #include "profile/catalog.h"
 #include "unwind/unwinder.h"
 
+#define FRAME_GENERATED "[generated code]" /* JIT code that no perf map names. */
+
 struct namer *namer_create(const struct unwind_options *options, struct notes *notes);
 void namer_destroy(struct namer *namer);
 

@@ -1,0 +1,330 @@
+#include "unwind/symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "base/cursor.h"
+#include "unwind/symbols/ranges.h"
+
+enum {
+	RANGES_MAX = 4 << 20, /* In the list of units, and in each unit. */
+	NESTING_MAX = 256,
+	LINE_PROGRAM_MAX_BYTES = 8 << 20, /* One byte of it can cost libdw a hundred. */
+	LINE_BYTES = 64,		  /* About what libdw keeps for each row. */
+	NO_CALLER = UINT32_MAX,
+};
+
+/* A function, or one inlined copy of a function. */
+struct instance {
+	Dwarf_Off offset;
+	uint32_t caller; /* The instance that it is inlined into. */
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool decoded;
+	VEC(struct instance) instances; /* A caller comes before what is inlined into it. */
+	range_list ranges;		/* Their values index `instances`. */
+	Dwarf_Files *files;		/* NULL without a usable line table. */
+};
+
+struct debug_info {
+	struct dwarf_file main, shared;
+	uint64_t code_start;
+	VEC(struct unit) units;
+	range_list ranges; /* Their values index `units`. */
+	struct dwarf_names names;
+	struct effort effort;
+	size_t decoded_bytes;
+	bool damaged;
+};
+
+/* Linkers keep the debug data of discarded functions, and give it addresses at or near 0. */
+static uint64_t lowest_code_address(const struct elf_file *file)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	vec_each(section, &file->sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR)
+			lowest = MIN(lowest, section->header.sh_addr);
+	}
+	return lowest == UINT64_MAX ? 1 : MAX(lowest, 1);
+}
+
+/* Returns whether the entry has any code. */
+static bool add_ranges(struct debug_info *info, Dwarf_Die *die, range_list *ranges, uint64_t value)
+{
+	size_t before = ranges->count;
+	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
+
+	while (ranges->count < RANGES_MAX && effort_step(&info->effort) &&
+	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+		if (start >= info->code_start)
+			ranges_add(ranges, start, end, value);
+	}
+	info->damaged |= ranges->count == RANGES_MAX;
+	return ranges->count > before;
+}
+
+/* From the units themselves, because .debug_aranges is often absent or covers only some. */
+static void list_units(struct debug_info *info)
+{
+	struct unit unit = { 0 };
+	Dwarf_CU *handle = NULL;
+	uint8_t type;
+	int status;
+
+	/* Asking for the split unit too would make libdw open a path that the file names. */
+	while (!(status = dwarf_get_units(info->main.dwarf, handle, &handle, NULL, &type, &unit.die,
+					  NULL)) &&
+	       effort_step(&info->effort)) {
+		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+		    add_ranges(info, &unit.die, &info->ranges, info->units.count))
+			vec_push(&info->units, unit);
+		info->damaged |= !type;
+	}
+	info->damaged |= status < 0;
+	ranges_sort(&info->ranges);
+}
+
+struct debug_info *debug_info_create(struct dwarf_file *main, struct dwarf_file *shared)
+{
+	struct debug_info *info = xcalloc(1, sizeof(*info));
+
+	info->main = *main;
+	info->shared = *shared;
+	*main = *shared = (struct dwarf_file){ 0 };
+	if (info->shared.dwarf)
+		dwarf_setalt(info->main.dwarf, info->shared.dwarf);
+	info->code_start = lowest_code_address(&info->main.file);
+	effort_begin(&info->effort);
+	list_units(info);
+	return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	vec_each(unit, &info->units) {
+		vec_deinit(&unit->instances);
+		vec_deinit(&unit->ranges);
+	}
+	vec_deinit(&info->units);
+	vec_deinit(&info->ranges);
+	dwarf_names_deinit(&info->names);
+	dwarf_file_close(&info->main);
+	dwarf_file_close(&info->shared);
+	free(info);
+}
+
+static bool may_hold_code(int tag)
+{
+	switch (tag) {
+	case DW_TAG_subprogram:
+	case DW_TAG_inlined_subroutine:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+			   uint32_t caller, int depth);
+
+static void index_entry(struct debug_info *info, struct unit *unit, Dwarf_Die *die, uint32_t caller,
+			int depth)
+{
+	int tag = dwarf_tag(die);
+	bool inlined = tag == DW_TAG_inlined_subroutine;
+
+	if (!may_hold_code(tag) || (inlined && caller == NO_CALLER))
+		return;
+	if (inlined || tag == DW_TAG_subprogram) {
+		struct instance instance = { dwarf_dieoffset(die), inlined ? caller : NO_CALLER };
+		bool has_code = add_ranges(info, die, &unit->ranges, unit->instances.count);
+
+		/* An inlined copy with no code of its own may still have one inlined into it. */
+		caller = NO_CALLER;
+		if ((has_code || inlined) && unit->instances.count < RANGES_MAX) {
+			caller = unit->instances.count;
+			vec_push(&unit->instances, instance);
+		}
+	}
+	if (depth < NESTING_MAX)
+		index_children(info, unit, die, caller, depth + 1);
+}
+
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+			   uint32_t caller, int depth)
+{
+	Dwarf_Die die;
+	int status = dwarf_child(parent, &die);
+
+	for (; !status && effort_step(&info->effort); status = dwarf_siblingof(&die, &die))
+		index_entry(info, unit, &die, caller, depth);
+	info->damaged |= status < 0;
+}
+
+static bool line_program_fits(const Elf_Data *programs, Dwarf_Word offset)
+{
+	if (!programs || !programs->d_buf)
+		return false;
+
+	struct cursor program = cursor_over(programs->d_buf, programs->d_size);
+
+	cursor_take(&program, offset);
+
+	uint64_t size = cursor_uint(&program, 4);
+
+	if (size == DWARF3_LENGTH_64_BIT)
+		size = cursor_uint(&program, 8);
+	return !program.failed && size <= LINE_PROGRAM_MAX_BYTES;
+}
+
+static void decode_lines(struct debug_info *info, struct unit *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Lines *lines;
+	Dwarf_Word offset;
+	size_t count = 0;
+
+	if (!dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute))
+		return;
+	if (dwarf_formudata(&attribute, &offset) ||
+	    !line_program_fits(info->main.line_programs, offset) ||
+	    dwarf_getsrclines(&unit->die, &lines, &count) ||
+	    dwarf_getsrcfiles(&unit->die, &unit->files, NULL))
+		info->damaged = true;
+	info->decoded_bytes += count * LINE_BYTES;
+}
+
+static void decode_unit(struct debug_info *info, struct unit *unit)
+{
+	unit->decoded = true;
+	decode_lines(info, unit);
+	index_children(info, unit, &unit->die, NO_CALLER, 0);
+	ranges_sort(&unit->ranges);
+	info->decoded_bytes += ranges_size_bytes(&unit->ranges) +
+			       unit->instances.capacity * sizeof(struct instance);
+}
+
+static uint32_t innermost_instance(const struct unit *unit, uint64_t address)
+{
+	const struct range *range = NULL;
+	uint32_t innermost = NO_CALLER;
+
+	while ((range = ranges_next_holding(&unit->ranges, address, range))) {
+		if (range->value < unit->instances.count &&
+		    (innermost == NO_CALLER || range->value > innermost))
+			innermost = range->value;
+	}
+	return innermost;
+}
+
+static void set_file(struct source_frame *frame, struct unit *unit, const char *file)
+{
+	Dwarf_Attribute attribute;
+	const char *directory =
+		dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+
+	frame->file = file;
+	/* libdw has already joined a relative one, as reproducible builds have it. */
+	frame->directory =
+		file && *file != '/' && directory && *directory == '/' ? directory : NULL;
+}
+
+static struct source_frame place_of_address(struct unit *unit, uint64_t address)
+{
+	Dwarf_Line *row = unit->files ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	struct source_frame frame = { 0 };
+
+	if (row && !dwarf_lineno(row, &frame.line))
+		set_file(&frame, unit, dwarf_linesrc(row, NULL, NULL));
+	return frame;
+}
+
+static int line_in(Dwarf_Attribute *attribute)
+{
+	Dwarf_Word line;
+
+	return dwarf_formudata(attribute, &line) || line > INT32_MAX ? 0 : line;
+}
+
+static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file;
+	struct source_frame frame = { .line = line_in(
+					      dwarf_attr(inlined, DW_AT_call_line, &attribute)) };
+
+	if (unit->files &&
+	    !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file))
+		set_file(&frame, unit, dwarf_filesrc(unit->files, file, NULL, NULL));
+	return frame;
+}
+
+static void find_in_unit(struct debug_info *info, struct unit *unit, uint64_t address,
+			 source_frame_list *frames)
+{
+	struct source_frame frame = place_of_address(unit, address);
+	uint32_t index = innermost_instance(unit, address);
+	Dwarf_Attribute attribute;
+	Dwarf_Die die;
+
+	if (index == NO_CALLER && frame.file)
+		vec_push(frames, frame);
+	while (index != NO_CALLER) {
+		const struct instance *instance = &unit->instances.items[index];
+
+		if (!dwarf_offdie(info->main.dwarf, instance->offset, &die)) {
+			frames->count = 0;
+			return;
+		}
+		frame.function = dwarf_names_get(&info->names, &die, &info->effort);
+		frame.start_line = line_in(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
+		if (frame.function.name || instance->caller == NO_CALLER)
+			vec_push(frames, frame);
+		frame = place_of_call(unit, &die);
+		index = instance->caller;
+	}
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, source_frame_list *frames)
+{
+	const struct range *range = NULL;
+
+	frames->count = 0;
+	effort_begin(&info->effort);
+	while (!frames->count && !info->effort.exhausted &&
+	       (range = ranges_next_holding(&info->ranges, address, range))) {
+		struct unit *unit = &info->units.items[range->value];
+
+		if (!unit->decoded)
+			decode_unit(info, unit);
+		find_in_unit(info, unit, address, frames);
+		effort_charge(&info->effort);
+	}
+	if (info->effort.exhausted)
+		frames->count = 0; /* They may be from half an index. */
+}
+
+bool debug_info_is_damaged(const struct debug_info *info)
+{
+	return info->damaged || info->effort.exhausted;
+}
+
+size_t debug_info_size_bytes(const struct debug_info *info)
+{
+	return info->main.size_bytes + info->shared.size_bytes + info->decoded_bytes +
+	       ranges_size_bytes(&info->ranges) + dwarf_names_size_bytes(&info->names);
+}
