@@ -129,6 +129,15 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat_out)
 	return proc_stat_parse(text, stat_out);
 }
 
+void pid_list_add_once(pid_list *list, pid_t id)
+{
+	vec_each(known, list) {
+		if (*known == id)
+			return;
+	}
+	vec_push(list, id);
+}
+
 bool proc_list_ids(int directory, pid_list *ids)
 {
 	_Alignas(struct dirent64) char entries[32768];

@@ -45,5 +45,7 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat_out);
 
 typedef VEC(pid_t) pid_list;
 
+void pid_list_add_once(pid_list *list, pid_t id);
+
 /* Replaces `ids` with the numeric names in an open directory: /proc, or a task directory. */
 bool proc_list_ids(int directory, pid_list *ids);

@@ -101,6 +101,20 @@ void text_add_printable(struct buffer *out, const char *text)
 	}
 }
 
+void text_add_shell_word(struct buffer *out, const char *text)
+{
+	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				       "0123456789_-+./,:@%";
+	AUTO(buffer_deinit) struct buffer word = { 0 };
+	const char *quote = !*text || text[strspn(text, harmless)] ? "'" : "";
+
+	buffer_add_text(&word, quote);
+	for (; *text; text++)
+		buffer_printf(&word, *text == '\'' ? "'\\%c'" : "%c", *text);
+	buffer_add_text(&word, quote);
+	text_add_printable(out, buffer_text(&word));
+}
+
 void text_add_json(struct buffer *out, const char *text)
 {
 	buffer_add_byte(out, '"');

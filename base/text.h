@@ -20,6 +20,9 @@ void text_add_repaired(struct buffer *out, const char *text, size_t size);
 /* Appends text for a terminal: controls and direction overrides become \xNN or \uNNNN. */
 void text_add_printable(struct buffer *out, const char *text);
 
+/* Appends printable text, quoted if a shell would not take it as one word. */
+void text_add_shell_word(struct buffer *out, const char *text);
+
 /* Appends a quoted JSON string that is also safe inside an HTML script element. */
 void text_add_json(struct buffer *out, const char *text);
 

@@ -152,16 +152,9 @@ bool output_is_published(const struct sink *output)
 
 static void add_shell_word(struct buffer *out, const char *path)
 {
-	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				       "0123456789_-+./,:@%";
-	AUTO(buffer_deinit) struct buffer word = { 0 };
-	const char *quote = path[strspn(path, harmless)] ? "'" : "";
+	AUTO_FREE char *word = xasprintf("%s%s", *path == '-' ? "./" : "", path);
 
-	buffer_printf(&word, "%s%s", quote, *path == '-' ? "./" : "");
-	for (; *path; path++)
-		buffer_printf(&word, *path == '\'' ? "'\\%c'" : "%c", *path);
-	buffer_add_text(&word, quote);
-	text_add_printable(out, buffer_text(&word));
+	text_add_shell_word(out, word);
 }
 
 void output_add_viewing_hint(const struct sink *sink, struct buffer *hint)
