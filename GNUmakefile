@@ -18,7 +18,8 @@ LAYERS := base attach profile unwind output cli
 SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
 PROTOS := $(wildcard output/*.proto)
 GENERATED_SOURCES := $(PROTOS:output/%.proto=$(BUILD)/generated/%.pb-c.c)
-GENERATED_HEADERS := $(GENERATED_SOURCES:.c=.h) $(BUILD)/generated/version.h
+GENERATED_HEADERS := $(GENERATED_SOURCES:.c=.h) $(BUILD)/generated/version.h \
+	$(BUILD)/generated/calls-unistd.h $(BUILD)/generated/calls-unistd_32.h
 LIBRARY_SOURCES := $(filter-out cli/main.c,$(SOURCES)) $(GENERATED_SOURCES)
 
 .PHONY: all install uninstall clean
@@ -34,6 +35,13 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: output/%.proto
 $(BUILD)/generated/version.h: packaging/VERSION
 	@mkdir -p $(@D)
 	echo '#define SAMPLER_VERSION "$(VERSION)"' >$@
+
+# The system calls' names, as initialisers of an array; empty where the kernel has no such header.
+$(BUILD)/generated/calls-%.h:
+	@mkdir -p $(@D)
+	echo '#include <asm/$*.h>' | $(CC) -dM -E - 2>/dev/null | \
+		sed -nE 's/^#define __NR_([a-z0-9_]+) .*/\1/p' | sort | grep -vx syscalls | \
+		sed -E 's/.*/[__NR_&] = "&",/' | $(CC) -E -P -imacros asm/$*.h - >$@ 2>/dev/null || :
 
 # $(call flavour,NAME,COMPILER,FLAGS) defines $(BUILD)/NAME/libsampler.a and how any source file
 # becomes an object under $(BUILD)/NAME.
