@@ -56,15 +56,6 @@ static int positive_number(const char *text, size_t length, int highest)
 	return number <= highest ? (int)number : 0;
 }
 
-static void add_pid_once(pid_list *pids, pid_t pid)
-{
-	vec_each(known, pids) {
-		if (*known == pid)
-			return;
-	}
-	vec_push(pids, pid);
-}
-
 bool store_pids(void *field, const char *value, struct error *err)
 {
 	static const char separators[] = ", \t\r\n"; /* pidof uses blanks, and pgrep lines. */
@@ -80,7 +71,7 @@ bool store_pids(void *field, const char *value, struct error *err)
 		if (!pid)
 			return error_set(err, "'%.*s' is not a PID. Give a positive whole number",
 					 (int)length, value);
-		add_pid_once(field, pid);
+		pid_list_add_once(field, pid);
 		value += length + strspn(value + length, separators);
 	}
 	return true;

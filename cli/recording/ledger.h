@@ -1,0 +1,24 @@
+/* Turns sightings into samples whose wall and CPU times add up. One thread at a time. */
+#pragma once
+
+#include "cli/recording/account.h"
+#include "cli/recording/totals.h"
+#include "profile/sample.h"
+
+/* Where samples go. A sample's time counts from the first sighting. */
+struct ledger_outlet {
+	void (*sample)(void *context, const struct sample *sample);
+	void *context;
+};
+
+struct ledger *ledger_create(struct ledger_outlet outlet);
+void ledger_destroy(struct ledger *ledger);
+
+/*
+ * `frames` and `end` are the named stack of a sighting with a snapshot. Samples come out at each
+ * checkpoint and each process's end.
+ */
+void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sighting,
+		const frame_list *frames, enum walk_end end);
+
+const struct totals *ledger_totals(const struct ledger *ledger);

@@ -1,0 +1,137 @@
+#include "cli/recording/outlet.h"
+
+#include "base/proc.h"
+#include "output/hotspots.h"
+
+enum {
+	LONGEST_TITLE = 400
+};
+
+void outlet_init(struct outlet *outlet, struct sink *sink, int64_t period_ns, const char *value,
+		 struct notes *notes)
+{
+	*outlet = (struct outlet){ .sink = sink, .notes = notes, .value = value };
+	outlet->hotspots = hotspots_create();
+	outlet->header = (struct profile_header){
+		.types = { [VALUE_SAMPLES] = { "samples", "count" },
+			   [VALUE_CPU] = { "cpu", "nanoseconds" },
+			   [VALUE_WALL] = { "wall", "nanoseconds" } },
+		.type_count = RECORDED_VALUES,
+		.period_type = { "cpu", "nanoseconds" },
+		.period = period_ns,
+	};
+}
+
+void outlet_deinit(struct outlet *outlet)
+{
+	sink_destroy(outlet->hotspots);
+	catalog_deinit(&outlet->catalog);
+}
+
+void outlet_offer_title(struct outlet *outlet, pid_t pid)
+{
+	size_t size = 0;
+
+	if (outlet->header.title)
+		return;
+
+	AUTO_FREE char *words = proc_read(pid, "cmdline", &size);
+
+	size = MIN(size, LONGEST_TITLE);
+	while (size && !words[size - 1])
+		size--;
+	for (size_t i = 0; i < size; i++)
+		words[i] = words[i] ?: ' ';
+
+	AUTO_FREE char *title = size ? xstrndup(words, size) : xasprintf("process %d", pid);
+
+	outlet->header.title = catalog_text(&outlet->catalog, title);
+}
+
+void outlet_set_main_mapping(struct outlet *outlet, const struct mapping *mapping)
+{
+	if (mapping)
+		outlet->header.main_mapping = catalog_mapping(&outlet->catalog, mapping);
+}
+
+void outlet_sample(void *context, const struct sample *sample)
+{
+	struct outlet *outlet = context;
+	struct sink *sink = outlet->sink;
+
+	if (!outlet->begun) {
+		outlet->hotspots->begin(outlet->hotspots, &outlet->header, &outlet->error);
+		outlet->failed = !sink->begin(sink, &outlet->header, &outlet->error);
+		outlet->begun = true;
+	}
+	outlet->hotspots->sample(outlet->hotspots, sample, &outlet->error);
+	if (!outlet->failed)
+		outlet->failed = !sink->sample(sink, sample, &outlet->error);
+}
+
+enum recorded_value outlet_default_value(const char *value, const struct totals *totals)
+{
+	if (value)
+		return strcasecmp(value, "wall") == 0 ? VALUE_WALL : VALUE_CPU;
+	return totals_are_idle(totals) ? VALUE_WALL : VALUE_CPU;
+}
+
+static void add_comments(struct notes *notes, struct catalog *strings, const char **comments,
+			 size_t *count)
+{
+	const char *text;
+
+	for (size_t i = 0; (text = notes_get(notes, i)); i++)
+		comments[(*count)++] = catalog_text(strings, text);
+}
+
+static void send_footer(struct outlet *outlet, const struct totals *totals,
+			bool (*send)(struct sink *, const struct profile_footer *, struct error *))
+{
+	AUTO(catalog_deinit) struct catalog strings = { 0 };
+	struct notes *losses = notes_create();
+	const char *comments[2 * NOTES_MAX];
+	struct profile_footer footer = {
+		.duration_ns = totals->duration_ns,
+		.default_type = outlet_default_value(outlet->value, totals),
+		.comments = comments,
+	};
+
+	if (!outlet->value && totals_are_idle(totals))
+		notes_add(
+			losses,
+			"the target was idle (under 1%% of a core), so the profile opens on wall time");
+	totals_describe_losses(totals, losses);
+	add_comments(losses, &strings, comments, &footer.comment_count);
+	add_comments(outlet->notes, &strings, comments, &footer.comment_count);
+	notes_destroy(losses);
+	outlet->failed = !send(outlet->sink, &footer, &outlet->error);
+}
+
+void outlet_flush(struct outlet *outlet, const struct totals *totals)
+{
+	if (!outlet->failed && outlet->sink->flush && totals_samples_with_stack(totals))
+		send_footer(outlet, totals, outlet->sink->flush);
+}
+
+static void fail_for_lack_of_samples(struct outlet *outlet, const struct totals *totals)
+{
+	struct notes *losses = notes_create();
+
+	totals_describe_losses(totals, losses);
+	outlet->failed = true;
+	error_set(&outlet->error, "no sample could be taken: %s",
+		  totals->samples ? notes_get(losses, 0)
+				  : "the target ended before the first look at it");
+	notes_destroy(losses);
+}
+
+void outlet_end(struct outlet *outlet, const struct totals *totals)
+{
+	if (outlet->failed)
+		return;
+	if (totals_samples_with_stack(totals))
+		send_footer(outlet, totals, outlet->sink->end);
+	else
+		fail_for_lack_of_samples(outlet, totals);
+}

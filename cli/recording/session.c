@@ -1,0 +1,299 @@
+#include "cli/recording/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "attach/permit.h"
+#include "attach/tracer.h"
+#include "base/clock.h"
+#include "cli/recording/ledger.h"
+#include "cli/recording/outlet.h"
+#include "cli/terminal.h"
+#include "unwind/namer.h"
+
+/* When both are full the tracer leaves ticks out. */
+enum {
+	UNWALKED_BYTES = 12 << 20,
+	UNNAMED_BYTES = 16 << 20,
+};
+
+struct target {
+	pid_t pid;
+	struct space *space;
+};
+
+struct walked {
+	struct parcel parcel;
+	struct sighting *sighting;
+	struct raw_stack stack;
+};
+
+struct session {
+	struct unwind_options unwind_options;
+	struct tracer *tracer;
+	struct unwinder *unwinder;
+	struct namer *namer;
+	struct ledger *ledger;
+	struct outlet outlet;
+	frame_list frames;
+
+	struct channel unwalked, unnamed;
+	pthread_t walker_thread, namer_thread;
+	bool stopped;
+
+	int news_fd;
+	_Atomic size_t live_processes;
+	_Atomic bool over;
+	pthread_mutex_t lock; /* For `totals`. */
+	struct totals totals;
+};
+
+int session_check_options(const struct options *options, const char *command_name)
+{
+	const char *value = options->value;
+	struct error err;
+
+	if (value && strcasecmp(value, "cpu") != 0 && strcasecmp(value, "wall") != 0) {
+		error_set(&err, "--value: a recording has no '%s'. Give cpu or wall", value);
+		return say_wrong_usage(command_name, &err);
+	}
+	if (options->kernel && !permit_check_kernel_stacks(&err))
+		return say_failure(&err);
+	return EXIT_DONE;
+}
+
+static void *walk_sightings(void *argument)
+{
+	struct session *session = argument;
+	struct sighting *sighting;
+
+	pthread_setname_np(pthread_self(), "walker");
+	while ((sighting = (struct sighting *)channel_receive(&session->unwalked))) {
+		struct walked *walked = xcalloc(1, sizeof(*walked));
+		struct target *target = sighting->owner;
+		struct parcel_list one = { 0 };
+
+		if (sighting->snapshot) {
+			space_walk(target->space, sighting->snapshot, &walked->stack);
+			tracer_recycle(session->tracer, TAKE(sighting->snapshot));
+		} else if (sighting->kind == SIGHTING_PROCESS_END) {
+			space_destroy(target->space);
+		}
+		walked->sighting = sighting;
+		walked->parcel.size_bytes =
+			sizeof(*walked) + sizeof(*sighting) +
+			walked->stack.frames.capacity * sizeof(struct raw_frame);
+		parcel_list_add(&one, &walked->parcel);
+		channel_wait_for_room(&session->unnamed);
+		channel_send(&session->unnamed, &one);
+	}
+	channel_close(&session->unnamed);
+	return NULL;
+}
+
+static void publish_totals(struct session *session)
+{
+	pthread_mutex_lock(&session->lock);
+	session->totals = *ledger_totals(session->ledger);
+	pthread_mutex_unlock(&session->lock);
+	eventfd_write(session->news_fd, 1);
+}
+
+static void name_frames(struct session *session, const struct walked *walked)
+{
+	session->frames.count = 0;
+	if (walked->sighting->kernel_stack)
+		stack_add_kernel_frames(namer_catalog(session->namer),
+					walked->sighting->kernel_stack, &session->frames);
+	namer_name(session->namer, &walked->stack, &session->frames);
+	if (!session->outlet.header.main_mapping)
+		outlet_set_main_mapping(&session->outlet,
+					namer_main_mapping(session->namer, &walked->stack));
+}
+
+static void take_in(struct session *session, const struct walked *walked)
+{
+	const struct sighting *sighting = walked->sighting;
+	struct target *target = sighting->owner;
+
+	if (sighting->kind == SIGHTING_THREAD && sighting->source == STACK_SNAPSHOT)
+		name_frames(session, walked);
+	ledger_add(session->ledger, target ? target->pid : 0, sighting, &session->frames,
+		   walked->stack.end);
+	if (sighting->kind == SIGHTING_PROCESS_END) {
+		free(target);
+		session->live_processes--;
+		eventfd_write(session->news_fd, 1);
+	} else if (sighting->kind == SIGHTING_CHECKPOINT) {
+		if (!sighting->is_last)
+			outlet_flush(&session->outlet, ledger_totals(session->ledger));
+		session->over |= session->outlet.failed;
+		namer_trim(session->namer);
+		publish_totals(session);
+	}
+}
+
+static void *name_sightings(void *argument)
+{
+	struct session *session = argument;
+	struct walked *walked;
+
+	pthread_setname_np(pthread_self(), "namer");
+	while ((walked = (struct walked *)channel_receive(&session->unnamed))) {
+		take_in(session, walked);
+		raw_stack_deinit(&walked->stack);
+		sighting_destroy(walked->sighting);
+		free(walked);
+	}
+	namer_conclude(session->namer);
+	outlet_end(&session->outlet, ledger_totals(session->ledger));
+	session->over = true;
+	publish_totals(session);
+	return NULL;
+}
+
+static void start_thread(pthread_t *thread_out, void *(*run)(void *), struct session *session)
+{
+	errno = pthread_create(thread_out, NULL, run, session);
+	if (errno) {
+		say("cannot start a thread: %m. Raise the limit on processes or memory");
+		exit(EXIT_FAILED);
+	}
+}
+
+struct session *session_create(const struct options *options, bool once, struct sink *sink,
+			       struct notes *notes)
+{
+	struct session *session = xcalloc(1, sizeof(*session));
+	struct tracer_options tracer_options = {
+		.period_ns = NS_PER_S / (options->rate_hz ?: DEFAULT_RATE_HZ),
+		.duration_ns = options->duration_ns,
+		.keep_rate = options->rate_hz,
+		.once = once,
+		.kernel_stacks = options->kernel,
+	};
+
+	session->unwind_options = (struct unwind_options){
+		.debug_dirs = options->debug_dirs.items,
+		.debug_dir_count = options->debug_dirs.count,
+		.debuginfod = options->debuginfod,
+		.no_lines = options->no_lines,
+	};
+	channel_init(&session->unwalked, UNWALKED_BYTES);
+	channel_init(&session->unnamed, UNNAMED_BYTES);
+	pthread_mutex_init(&session->lock, NULL);
+	outlet_init(&session->outlet, sink, tracer_options.period_ns, options->value, notes);
+	session->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	session->tracer = tracer_create(&tracer_options, &session->unwalked);
+	session->unwinder = unwinder_create(&session->unwind_options, notes);
+	session->namer = namer_create(&session->unwind_options, notes);
+	session->ledger = ledger_create((struct ledger_outlet){ outlet_sample, &session->outlet });
+	start_thread(&session->walker_thread, walk_sightings, session);
+	start_thread(&session->namer_thread, name_sightings, session);
+	return session;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	ledger_destroy(session->ledger);
+	namer_destroy(session->namer);
+	unwinder_destroy(session->unwinder);
+	tracer_destroy(session->tracer);
+	outlet_deinit(&session->outlet);
+	channel_deinit(&session->unwalked);
+	channel_deinit(&session->unnamed);
+	vec_deinit(&session->frames);
+	close(session->news_fd);
+	free(session);
+}
+
+bool session_add(struct session *session, pid_t pid, struct error *err)
+{
+	struct target *target = xmalloc(sizeof(*target));
+
+	*target = (struct target){ pid, space_create(session->unwinder, pid) };
+	outlet_offer_title(&session->outlet, pid);
+	session->live_processes++;
+	if (tracer_add(session->tracer, pid, space_capture_hook(target->space), target, err))
+		return true;
+	session->live_processes--;
+	space_destroy(target->space);
+	free(target);
+	return false;
+}
+
+bool session_start(struct session *session, struct error *err)
+{
+	session->outlet.header.start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+	return tracer_start(session->tracer, err);
+}
+
+int session_news_fd(const struct session *session)
+{
+	return session->news_fd;
+}
+
+bool session_is_over(struct session *session)
+{
+	eventfd_t count;
+
+	eventfd_read(session->news_fd, &count);
+	return session->over;
+}
+
+size_t session_live_processes(const struct session *session)
+{
+	return session->live_processes;
+}
+
+void session_get_totals(struct session *session, struct totals *totals_out)
+{
+	pthread_mutex_lock(&session->lock);
+	*totals_out = session->totals;
+	pthread_mutex_unlock(&session->lock);
+}
+
+void session_suspend(struct session *session)
+{
+	sigset_t suspend;
+
+	tracer_suspend(session->tracer);
+	sigemptyset(&suspend);
+	sigaddset(&suspend, SIGTSTP);
+	raise(SIGTSTP);
+	pthread_sigmask(SIG_UNBLOCK, &suspend, NULL);
+	pthread_sigmask(SIG_BLOCK, &suspend, NULL);
+	tracer_resume(session->tracer);
+}
+
+void session_hurry(struct session *session)
+{
+	namer_interrupt(session->namer);
+}
+
+void session_stop(struct session *session)
+{
+	if (!session->stopped)
+		tracer_finish(session->tracer);
+	session->stopped = true;
+}
+
+bool session_finish(struct session *session, struct error *err)
+{
+	session_stop(session);
+	pthread_join(session->walker_thread, NULL);
+	pthread_join(session->namer_thread, NULL);
+	if (session->outlet.failed)
+		*err = session->outlet.error;
+	return !session->outlet.failed;
+}
+
+const struct sink *session_hotspots(const struct session *session)
+{
+	return session->outlet.hotspots;
+}
