@@ -27,7 +27,7 @@ static void undo_interruption(const struct capture *capture, struct watch *watch
 {
 	const struct call *call = &capture->call;
 	bool woke_before_asked =
-		capture->copied &&
+		thread && capture->copied &&
 		waited_ns(capture, thread) > capture->began_ns - thread->request.asked_ns;
 
 	if (woke_before_asked && !signal && call_hides_timeout(call))

@@ -74,8 +74,7 @@ struct snapshot *report_prepare_snapshot(struct watch *watch, const struct threa
 	return snapshot;
 }
 
-static struct sighting *add_sighting(struct watch *watch, enum sighting_kind kind,
-				     const struct process *process)
+static struct sighting *add_sighting(struct watch *watch, enum sighting_kind kind)
 {
 	struct sighting *sighting = xmalloc(sizeof(*sighting));
 
@@ -83,7 +82,6 @@ static struct sighting *add_sighting(struct watch *watch, enum sighting_kind kin
 		.parcel.size_bytes = sizeof(*sighting),
 		.kind = kind,
 		.moment = watch->now,
-		.owner = process ? process->owner : NULL,
 	};
 	parcel_list_add(&watch->unsent, &sighting->parcel);
 	return sighting;
@@ -106,8 +104,9 @@ void report_note_clock(struct thread *thread, const struct counters *counters)
 struct sighting *report_about_thread(struct watch *watch, struct thread *thread,
 				     enum sighting_kind kind)
 {
-	struct sighting *sighting = add_sighting(watch, kind, thread->process);
+	struct sighting *sighting = add_sighting(watch, kind);
 
+	sighting->owner = thread->process->owner;
 	sighting->thread_serial = thread->serial;
 	sighting->tid = thread->tid;
 	sighting->cpu_ns = thread->reported_cpu_ns = thread->cpu_ns;
@@ -150,8 +149,9 @@ void report_loss(struct watch *watch, struct thread *thread, struct moment momen
 
 void report_about_process(struct watch *watch, struct process *process, enum sighting_kind kind)
 {
-	struct sighting *sighting = add_sighting(watch, kind, process);
+	struct sighting *sighting = add_sighting(watch, kind);
 
+	sighting->owner = process->owner;
 	memcpy(sighting->status.process_name, process->name, THREAD_NAME_BYTES);
 	sighting->exited = process->lifeless_ticks;
 	/* With a glob the process's clock also counts threads that are not wanted. */
@@ -162,7 +162,7 @@ void report_about_process(struct watch *watch, struct process *process, enum sig
 
 struct sighting *report_checkpoint(struct watch *watch)
 {
-	struct sighting *sighting = add_sighting(watch, SIGHTING_CHECKPOINT, NULL);
+	struct sighting *sighting = add_sighting(watch, SIGHTING_CHECKPOINT);
 	struct tracer_stats *stats = &watch->stats;
 
 	stats->stops = watch->pauses.count;
