@@ -311,7 +311,8 @@ static void change_stack(struct ledger *ledger, struct account *account,
 	struct stack *stack = account->stack;
 
 	if (sighting->source == STACK_SNAPSHOT) {
-		stack = named = stack_create(ledger->catalog, frames, end);
+		named = stack_create(ledger->catalog, frames, end);
+		stack = named;
 		if (!sighting->asleep &&
 		    (sighting->status.state == STATE_RUNNING || !sighting->status.syscall))
 			stack_assign(&account->running_stack, stack);
