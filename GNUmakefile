@@ -19,6 +19,7 @@ SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
 PROTOS := $(wildcard output/*.proto)
 GENERATED_SOURCES := $(PROTOS:output/%.proto=$(BUILD)/generated/%.pb-c.c)
 GENERATED_HEADERS := $(GENERATED_SOURCES:.c=.h) $(BUILD)/generated/version.h \
+	$(BUILD)/generated/page_sources.h \
 	$(BUILD)/generated/calls-unistd.h $(BUILD)/generated/calls-unistd_32.h
 LIBRARY_SOURCES := $(filter-out cli/main.c,$(SOURCES)) $(GENERATED_SOURCES)
 

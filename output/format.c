@@ -2,12 +2,17 @@
 
 #include <strings.h>
 
+#include "output/views/writers.h"
+
 static const struct format formats[] = {
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_writer_create,
 	  .is_binary = true,
 	  .hint_before = "go tool pprof -http=: " },
+	{ "html", { ".html", ".htm" }, html_writer_create, .hint_before = "xdg-open " },
+	{ "svg", { ".svg" }, svg_writer_create, .hint_before = "xdg-open " },
+	{ "text", { ".txt" }, text_writer_create, .hint_before = "less " },
 };
 
 const struct format *format_named(const char *name, struct error *err)

@@ -138,6 +138,22 @@ const struct function_row *function_table_find(const struct function_table *tabl
 	return map_get_pointer(&table->rows_by_key, key);
 }
 
+void function_table_filter(struct function_table *table,
+			   bool (*is_wanted)(const struct function_row *row, const void *context),
+			   const void *context)
+{
+	size_t kept = 0;
+
+	vec_each(row, &table->rows) {
+		if (is_wanted(*row, context))
+			table->rows.items[kept++] = *row;
+		else
+			row_destroy(table, *row);
+	}
+	table->rows.count = kept;
+	map_clear(&table->rows_by_digest);
+}
+
 void function_table_keep(struct function_table *table, size_t count)
 {
 	vec_each(row, &table->rows) {

@@ -56,6 +56,11 @@ void function_table_sort(struct function_table *table, size_t type, enum functio
 /* NULL if there is no such row. */
 const struct function_row *function_table_find(const struct function_table *table, uint64_t key);
 
+/* Forgets the rows that `is_wanted` refuses. `totals` stays. */
+void function_table_filter(struct function_table *table,
+			   bool (*is_wanted)(const struct function_row *row, const void *context),
+			   const void *context);
+
 /* Forgets all but the `count` rows that matter most in any column. `totals` stays. */
 void function_table_keep(struct function_table *table, size_t count);
 

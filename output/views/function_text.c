@@ -86,3 +86,8 @@ void function_text_add(struct buffer *out, const struct function_table *table, s
 				       layout->columns - MIN(layout->columns, out->size - start));
 	}
 }
+
+void function_text_add_more(struct buffer *out, size_t count)
+{
+	buffer_printf(out, "  ... and %s more; --rows all lists them\n", text_count(count).text);
+}

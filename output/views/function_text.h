@@ -16,6 +16,9 @@ struct table_layout {
 void function_text_add(struct buffer *out, const struct function_table *table, size_t count,
 		       const struct table_layout *layout);
 
+/* Appends a line that says how many rows were left out. */
+void function_text_add_more(struct buffer *out, size_t count);
+
 /* How wide to make the column of names, so that the places after them line up. */
 size_t function_text_name_width(size_t so_far, const struct function_row *row);
 

@@ -5,7 +5,8 @@
 
 #include "base/clock.h"
 
-struct short_text wording_amount(int64_t amount, const char *unit)
+/* 0 if it is no unit of time. */
+static int64_t ns_in(const char *unit)
 {
 	static const struct {
 		const char *name;
@@ -14,13 +15,25 @@ struct short_text wording_amount(int64_t amount, const char *unit)
 		      { "microseconds", NS_PER_US },
 		      { "milliseconds", NS_PER_MS },
 		      { "seconds", NS_PER_S } };
-	int64_t ns;
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
-		if (strcmp(unit, times[i].name) == 0 &&
-		    !__builtin_mul_overflow(amount, times[i].ns, &ns))
-			return text_duration(ns);
+		if (strcmp(unit, times[i].name) == 0)
+			return times[i].ns;
 	}
+	return 0;
+}
+
+bool wording_has_unit(const char *unit)
+{
+	return ns_in(unit) || strcmp(unit, "bytes") == 0;
+}
+
+struct short_text wording_amount(int64_t amount, const char *unit)
+{
+	int64_t ns;
+
+	if (ns_in(unit) && !__builtin_mul_overflow(amount, ns_in(unit), &ns))
+		return text_duration(ns);
 	if (strcmp(unit, "bytes") != 0)
 		return text_count(amount);
 	if (amount >= 0)

@@ -7,6 +7,9 @@
 /* "2.5 s", "1.4 MB" or "12,345", as the unit suggests. */
 struct short_text wording_amount(int64_t amount, const char *unit);
 
+/* Whether wording_amount() writes the unit. */
+bool wording_has_unit(const char *unit);
+
 /* "12.3%"; "<0.1%" for a share that is not 0 but would read so. */
 struct short_text wording_share(double share);
 

@@ -1,0 +1,44 @@
+/* Two profiles side by side: which columns they share, and how to make them comparable. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/tally.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+enum scaling {
+	SCALING_AUTO, /* By duration if both profiles know theirs, else by total. */
+	SCALING_DURATION,
+	SCALING_TOTAL,
+	SCALING_NONE,
+};
+
+const char *scaling_name(enum scaling scaling);
+
+struct shared_column {
+	size_t types[SIDES];
+	double scale; /* What BEFORE's values are multiplied by. AFTER's stay. */
+};
+
+struct comparison {
+	/* The caller sets these. */
+	const struct tally *tallies[SIDES];
+	const char *names[SIDES];
+	enum scaling scaling;
+
+	struct shared_column columns[VALUES_MAX];
+	size_t column_count;
+	size_t shown; /* One of the columns. */
+};
+
+/* Sets the rest, and settles SCALING_AUTO. `value_name` chooses the column; it may be NULL. */
+bool comparison_prepare(struct comparison *comparison, const char *value_name, struct error *err);
+
+const struct value_type *comparison_type(const struct comparison *comparison, size_t column);
+
+/* Appends a sentence on how a column was scaled. */
+void comparison_add_scaling(struct buffer *out, const struct comparison *comparison, size_t column);

@@ -1,0 +1,221 @@
+// The flame graph: draws the rows that are in view on a canvas, and follows the mouse and the keys.
+
+const ROW_PX = 22;
+const MARGIN_PX = 8;
+const TEXT_INSET_PX = 5;
+const ROWS_AHEAD = 40; // Laid out below the view, so that most graphs know their height at once.
+
+class Graph {
+  /** onPoint(box, mouseEvent) tells which box is pointed at; either may be missing. */
+  constructor(onPoint, onZoom) {
+    this.view = byId('graph');
+    this.canvas = byId('canvas');
+    this.context = this.canvas.getContext('2d');
+    this.onPoint = onPoint;
+    this.onZoom = onZoom;
+    this.focus = null;
+    this.layout = null;
+    this.cursor = null;
+
+    this.view.addEventListener('scroll', () => this.draw());
+    this.canvas.addEventListener('mousemove', event => this.point(this.cellUnder(event), event));
+    this.canvas.addEventListener('mouseleave', () => this.point(null));
+    this.canvas.addEventListener('click', event => this.zoom(this.cellUnder(event)?.box));
+    new ResizeObserver(() => this.resize()).observe(this.view);
+  }
+
+  get isZoomed() {
+    return Boolean(this.focus?.parent);
+  }
+
+  /** A new tree keeps the zoom as far as it can. `matches` may be null. */
+  show(tree, palette, matches) {
+    const earlier = this.focus?.tree;
+
+    this.palette = palette;
+    this.matches = matches;
+    if (tree === earlier) {
+      this.resize();
+    } else if (earlier?.isInverted === tree.isInverted) {
+      this.zoom(tree.counterpart(this.focus));
+    } else {
+      this.view.scrollTop = 0;
+      this.zoom(tree.root);
+    }
+  }
+
+  zoom(box) {
+    if (!box)
+      return;
+    this.focus = box;
+    this.layout = null;
+    this.resize();
+    this.onZoom();
+  }
+
+  resize() {
+    const { clientWidth: width, clientHeight: height } = this.view;
+
+    if (!this.focus || width <= 2 * MARGIN_PX)
+      return;
+    if (!this.layout || width !== this.width) {
+      this.layout = new Layout(this.focus, width - 2 * MARGIN_PX);
+      this.cursor = null;
+      this.onPoint(null);
+    }
+    this.width = width;
+    this.height = height;
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
+    this.canvas.style.width = `${width}px`;
+    this.canvas.style.height = `${height}px`;
+    this.draw();
+  }
+
+  cellUnder({ offsetX, offsetY }) {
+    const row = Math.floor((offsetY + this.view.scrollTop - MARGIN_PX) / ROW_PX);
+    return this.layout.cellAt(row, offsetX - MARGIN_PX);
+  }
+
+  point(cell, event) {
+    this.canvas.style.cursor = cell ? 'pointer' : '';
+    this.onPoint(cell?.box, event);
+    if (cell !== this.cursor) {
+      this.cursor = cell;
+      this.draw();
+    }
+  }
+
+  /** Points at a cell and brings it into view. */
+  goTo(cell) {
+    if (!cell)
+      return;
+    const top = cell.row * ROW_PX;
+    const lowest = top + ROW_PX + 2 * MARGIN_PX - this.height;
+    this.view.scrollTop = Math.min(Math.max(this.view.scrollTop, lowest), top);
+    this.point(cell);
+  }
+
+  goToFocus() {
+    this.goTo(this.layout.rows[this.layout.focusRow][0]);
+  }
+
+  goToNextMatch() {
+    const cells = this.matches ? this.layout.matching(this.matches) : [];
+    this.draw(); // The search may have added rows to scroll to.
+    this.goTo(cells[(cells.indexOf(this.cursor) + 1) % cells.length]);
+  }
+
+  /** Returns whether the key means something here. */
+  press(key) {
+    if (key.startsWith('Arrow') && this.cursor) {
+      this.goTo(this.layout.neighbour(this.cursor, key));
+    } else if (key.startsWith('Arrow')) {
+      this.goToFocus();
+    } else if (key === 'Enter' || key === 'Backspace') {
+      this.zoom(key === 'Enter' ? this.cursor?.box : this.focus.parent);
+      this.goToFocus();
+    } else if (key === 'n') {
+      this.goToNextMatch();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /** Makes the view scroll as far as there are rows. */
+  setExtent() {
+    const { layout, view } = this;
+
+    layout.reach((view.scrollTop + this.height) / ROW_PX + ROWS_AHEAD);
+    const rows = Math.max(layout.rows.length,
+                          layout.isComplete ? 0 : this.focus.tree.selection.depth + 1);
+    byId('extent').style.height = `${rows * ROW_PX + 2 * MARGIN_PX}px`;
+  }
+
+  draw() {
+    if (!this.layout)
+      return;
+    this.setExtent();
+
+    const { context } = this;
+    const top = this.view.scrollTop - MARGIN_PX;
+    const rows = this.layout.rows.slice(Math.max(top / ROW_PX, 0), (top + this.height) / ROW_PX + 1);
+
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, this.width, this.height);
+    context.translate(MARGIN_PX, -Math.round(top));
+    context.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+    context.textBaseline = 'middle';
+    for (const row of rows)
+      row.forEach(cell => this.drawCell(cell));
+    context.globalAlpha = 1;
+    if (this.cursor) {
+      const { x, row, width } = this.cursor;
+      context.strokeStyle = this.palette.outline;
+      context.lineWidth = 1.5;
+      context.strokeRect(x, row * ROW_PX, Math.max(width - 1, 1), ROW_PX - 1);
+    }
+  }
+
+  drawCell(cell) {
+    const { context, palette, matches } = this;
+    const isFound = Boolean(matches) && cell.box.matches(matches);
+    const isFaded = matches ? !isFound : cell.row < this.layout.focusRow;
+    const snap = x => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const x = snap(cell.x);
+    const y = cell.row * ROW_PX;
+    const width = snap(cell.x + cell.width) - x - (cell.width > 3 ? 1 : 0);
+
+    if (width <= 0 && !isFound)
+      return;
+    context.globalAlpha = isFaded ? 0.32 : 1;
+    context.fillStyle = isFound && !palette.profile.isDiff ? palette.found : palette.ofBox(cell.box);
+    if (width > 6 && context.roundRect) {
+      context.beginPath();
+      context.roundRect(x, y, width, ROW_PX - 1, 3);
+      context.fill();
+    } else {
+      context.fillRect(x, y, Math.max(width, 1), ROW_PX - 1);
+    }
+    if (width > 26) {
+      context.globalAlpha = 1;
+      context.fillStyle = isFaded ? palette.fadedText : palette.text;
+      this.drawLabel(cell.box, x + TEXT_INSET_PX, y + ROW_PX / 2, width - 2 * TEXT_INSET_PX);
+    }
+  }
+
+  drawLabel(box, x, y, room) {
+    const { context } = this;
+    const { selection, profile } = box.tree;
+    const name = this.fitted(box.name, room);
+    const share = profile.isDiff ? changeText(selection.change(box))
+      : shareText(selection.share(box));
+    const shareX = x + room - context.measureText(share).width;
+
+    context.fillText(name, x, y);
+    if (x + context.measureText(name).width + 16 < shareX) {
+      context.globalAlpha = 0.7;
+      context.fillText(share, shareX, y);
+    }
+  }
+
+  /** The longest start of a name that fits, with an ellipsis if that is not all of it. */
+  fitted(name, room) {
+    const fits = text => this.context.measureText(text).width <= room;
+    const cut = length => `${name.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
+    let low = 0;
+    let high = Math.min(name.length, Math.ceil(room / 2));
+
+    if (high === name.length && fits(name))
+      return name;
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if (fits(cut(middle)))
+        low = middle;
+      else
+        high = middle - 1;
+    }
+    return low > 1 ? cut(low) : '';
+  }
+}

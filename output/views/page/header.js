@@ -1,0 +1,49 @@
+// What was profiled, for how long, and what was lost.
+
+function fact(value, words) {
+  return element('span', '', element('b', '', value), ` ${words}`);
+}
+
+function sideFacts(profile, side, column) {
+  const total = profile.threadTotals(side, column).reduce((sum, value) => sum + value, 0);
+  const facts = [fact(amountText(total, profile.columns[column]), profile.columns[column].label)];
+
+  if (side.duration_ns > 0)
+    facts.unshift(fact(durationText(side.duration_ns), 'recorded'));
+  if (profile.isDiff)
+    facts.unshift(fact(side === profile.before ? 'Before' : 'After', printable(side.path)));
+  else if (profile.threadCount > 1)
+    facts.push(fact(WHOLE_NUMBERS.format(profile.threadCount), 'threads'));
+  if (side.start_unix_ns > 0) {
+    const start = new Date(side.start_unix_ns / 1e6).toISOString();
+    facts.push(element('span', '', `${start.slice(0, 10)} ${start.slice(11, 19)} UTC`));
+  }
+  return element('div', '', ...facts);
+}
+
+function notesOf(selection) {
+  const { before, after, isDiff } = selection.profile;
+  const from = (side, prefix) => side.comments.map(comment => prefix + printable(comment));
+  const notes = isDiff ? [...from(before, 'Before: '), ...from(after, 'After: ')]
+    : from(after, 'Note: ');
+
+  if (selection.hasNegatives)
+    notes.push('Samples with negative values are left out; "sampler report" shows them.');
+  return notes;
+}
+
+function showHeader(selection, column) {
+  const { profile } = selection;
+  const sides = profile.isDiff ? [profile.before, profile.after] : [profile.after];
+  const titles = new Set(sides.map(side => printable(side.title || side.path) || 'Profile'));
+  const title = [...titles].join(' → ');
+  const lines = sides.map(side => sideFacts(profile, side, column));
+
+  if (profile.isDiff)
+    lines.push(element('div', '', selection.column.scaling));
+  document.title = `${title} · sampler`;
+  byId('title').textContent = title;
+  byId('title').title = title;
+  fill(byId('facts'), lines);
+  fill(byId('notes'), notesOf(selection).map(note => element('li', '', note)));
+}
