@@ -26,6 +26,7 @@ struct profile_header {
 struct profile_footer {
 	int64_t duration_ns;	     /* 0 if unknown. */
 	size_t default_type;	     /* The column that a one-value view shows. */
+	bool default_was_chosen;     /* By the user, so that even a timeline of a file shows it. */
 	const char *const *comments; /* Losses and notes; valid UTF-8. */
 	size_t comment_count;
 };
