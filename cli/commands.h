@@ -4,3 +4,4 @@
 #include "cli/options.h"
 
 extern const struct command command_record;
+extern const struct command command_convert;

@@ -9,6 +9,7 @@
 /* The first is the default. */
 static const struct command *const commands[] = {
 	&command_record,
+	&command_convert,
 };
 
 static const struct command *command_named(const char *name)

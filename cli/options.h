@@ -48,6 +48,7 @@ struct options {
 	text_list outputs;
 	const char *format;
 	const char *value;
+	text_list binaries;
 };
 
 struct command {

@@ -13,6 +13,20 @@ static const struct format formats[] = {
 	{ "html", { ".html", ".htm" }, html_writer_create, .hint_before = "xdg-open " },
 	{ "svg", { ".svg" }, svg_writer_create, .hint_before = "xdg-open " },
 	{ "text", { ".txt" }, text_writer_create, .hint_before = "less " },
+	{ "folded",
+	  { ".folded", ".collapsed" },
+	  folded_writer_create,
+	  .hint_before = "sampler report " },
+	{ "speedscope",
+	  { ".speedscope.json" },
+	  speedscope_writer_create,
+	  .hint_before = "open ",
+	  .hint_after = " in https://www.speedscope.app" },
+	{ "chrome",
+	  { ".trace.json" },
+	  chrome_writer_create,
+	  .hint_before = "open ",
+	  .hint_after = " in https://ui.perfetto.dev" },
 };
 
 const struct format *format_named(const char *name, struct error *err)

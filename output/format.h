@@ -21,3 +21,6 @@ const struct format *format_named(const char *name, struct error *err);
 const struct format *format_of_path(const char *path);
 
 struct sink *pprof_writer_create(struct stream *out);
+struct sink *folded_writer_create(struct stream *out);
+struct sink *speedscope_writer_create(struct stream *out);
+struct sink *chrome_writer_create(struct stream *out);

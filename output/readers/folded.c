@@ -104,7 +104,7 @@ static int64_t parse_count(struct folded_reader *reader, const char *text)
 
 	reader->has_fractions |= fraction != 0;
 	reader->fraction += fraction - rounds_up;
-	return reading_add(whole, rounds_up);
+	return amount_sum(whole, rounds_up);
 }
 
 static bool emit(struct folded_reader *reader, int64_t count, struct error *err)
@@ -122,6 +122,14 @@ static bool emit(struct folded_reader *reader, int64_t count, struct error *err)
 	       reading_sample(reader->reading, &sample, err);
 }
 
+/* Any text has some lines that end in a number. */
+static bool looks_folded(const struct folded_reader *reader)
+{
+	uint64_t stacks = reader->reading->samples;
+
+	return reader->strays <= MIN(stacks, 3 + stacks / 10);
+}
+
 /* Other programs' messages often end up among the stacks; a stack without a count is damage. */
 static bool read_countless(struct folded_reader *reader, const char *text, bool has_end,
 			   struct error *err)
@@ -133,7 +141,8 @@ static bool read_countless(struct folded_reader *reader, const char *text, bool 
 	if (strchr(text, ';'))
 		return error_set(
 			err, "%sline %" PRIu64 " does not end in a space and a count such as 12",
-			reader->reading->samples ? "" : READ_UNKNOWN_FORMAT "; ",
+			reader->reading->samples && looks_folded(reader) ? ""
+									 : READ_UNKNOWN_FORMAT "; ",
 			reader->line_number);
 	if (!reader->strays++)
 		reader->first_stray = reader->line_number;
@@ -173,7 +182,7 @@ static bool finish(struct folded_reader *reader, struct error *err)
 
 	if (!reading_reach_end(reading, err))
 		return false;
-	if (reader->strays > reading->samples)
+	if (!looks_folded(reader))
 		return error_set(err, READ_UNKNOWN_FORMAT "; line %" PRIu64 " is not a stack",
 				 reader->first_stray);
 	if (!reading->samples && !reading->is_cut)

@@ -78,7 +78,7 @@ static bool add_record(struct gperftools_reader *reader, const void *stack, size
 
 	vec_extend_to(&reader->counts, (size_t)number + 1);
 	reader->counts.items[number] =
-		reading_add(reader->counts.items[number], MIN(count, INT64_MAX));
+		amount_sum(reader->counts.items[number], MIN(count, INT64_MAX));
 	return reading_check_memory(reader->reading, intern_size_bytes(&reader->stacks), err);
 }
 
@@ -160,16 +160,18 @@ static void read_maps_line(struct gperftools_reader *reader, char *line)
 {
 	struct catalog *catalog = &reader->reading->catalog;
 	struct mapping mapping = { 0 };
-	AUTO_FREE char *expanded = NULL;
+	AUTO(buffer_deinit) struct buffer expanded = { 0 };
 
 	line += strspn(line, " \t");
 	if (text_starts_with(line, "build="))
 		reader->build_path = catalog_text(catalog, line + strlen("build="));
 	if (!parse_mapping(line, &mapping) || mapping.start >= mapping.limit)
 		return;
-	if (reader->build_path && mapping.path && text_starts_with(mapping.path, "$build"))
-		mapping.path = expanded =
-			xasprintf("%s%s", reader->build_path, mapping.path + strlen("$build"));
+	if (reader->build_path && mapping.path && text_starts_with(mapping.path, "$build")) {
+		buffer_printf(&expanded, "%s%s", reader->build_path,
+			      mapping.path + strlen("$build"));
+		mapping.path = buffer_text(&expanded);
+	}
 	vec_push(&reader->mappings, catalog_mapping(catalog, &mapping));
 	if (!reader->main_mapping && could_be_program(vec_last(&reader->mappings)->path))
 		reader->main_mapping = vec_last(&reader->mappings);

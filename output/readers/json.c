@@ -37,14 +37,20 @@ static const char *skip_blanks_and_comments(const char *text)
 	}
 }
 
-/* A folded stack may start with "[unknown]" or "{closure}". */
+/* A folded stack may start with "[unknown]", "[]byte" or "{closure}". */
 bool json_recognises(struct cursor head)
 {
 	AUTO_FREE char *text = xstrndup((const char *)head.next, cursor_left(&head));
 	const char *first = skip_blanks_and_comments(text);
 
-	return (*first == '{' || *first == '[') &&
-	       strchr(*first == '{' ? "\"}" : "{]", *skip_blanks_and_comments(first + 1));
+	if (*first != '{' && *first != '[')
+		return false;
+
+	const char *second = skip_blanks_and_comments(first + 1);
+
+	if (*second == (*first == '{' ? '}' : ']'))
+		return !*skip_blanks_and_comments(second + 1);
+	return !*second || *second == (*first == '{' ? '"' : '{');
 }
 
 static const char *kind_name(unsigned kinds)

@@ -140,7 +140,7 @@ static bool add_sample(struct gatherer *gatherer, const Pprof__Sample *sample, s
 	int64_t *sums = tables->stacks.items[number]->values;
 
 	for (size_t i = 0; i < sample->n_value; i++)
-		sums[i] = reading_add(sums[i], sample->value[i]);
+		sums[i] = amount_sum(sums[i], sample->value[i]);
 	return true;
 }
 

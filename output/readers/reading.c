@@ -81,18 +81,9 @@ const struct location *reading_unnamed(struct reading *reading, const struct map
 	return catalog_location(&reading->catalog, mapping, address, &line, 1);
 }
 
-int64_t reading_add(int64_t sum, int64_t value)
-{
-	if (sum == INT64_MAX || sum == INT64_MIN)
-		return sum;
-	if (__builtin_add_overflow(sum, value, &sum))
-		return value < 0 ? INT64_MIN : INT64_MAX;
-	return sum;
-}
-
 int64_t reading_round(long double value)
 {
 	if (fabsl(value) < 9e18L)
 		return llroundl(value);
-	return value < 0 ? INT64_MIN : INT64_MAX;
+	return value < 0 ? -INT64_MAX : INT64_MAX;
 }

@@ -3,6 +3,7 @@
 
 #include "base/notes.h"
 #include "output/readers/source.h"
+#include "profile/amount.h"
 #include "profile/sink.h"
 
 enum {
@@ -49,9 +50,6 @@ const char *reading_text(struct reading *reading, const void *bytes, size_t size
 /* A location that has only an address. */
 const struct location *reading_unnamed(struct reading *reading, const struct mapping *mapping,
 				       uint64_t address);
-
-/* Once it has overflowed, a sum stays at the limit. */
-int64_t reading_add(int64_t sum, int64_t value);
 
 /* The nearest whole number, or the limit. */
 int64_t reading_round(long double value);

@@ -321,8 +321,8 @@ static bool emit_span(struct speedscope_reader *reader, const struct thread *thr
 		int64_t delay = reading_round((long double)thread->start * thread->scale -
 					      reader->origin_ns);
 
-		sample.time_ns = reading_add(delay, start);
-		reader->end_ns = MAX(reader->end_ns, reading_add(delay, end));
+		sample.time_ns = amount_sum(delay, start);
+		reader->end_ns = MAX(reader->end_ns, amount_sum(delay, end));
 	}
 	if (!sample.depth || end == start)
 		return true;
