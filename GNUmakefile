@@ -3,6 +3,12 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/sampler
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 VERSION := $(shell cat packaging/VERSION)
@@ -63,11 +69,25 @@ $(eval $(call flavour,plain,$$(CC),$$(CFLAGS)))
 $(BUILD)/sampler: $(BUILD)/plain/cli/main.o $(BUILD)/plain/libsampler.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OWN_LIBS) $(LDLIBS)
 
-install: $(BUILD)/sampler
-	install -D -m 755 $< $(DESTDIR)$(BINDIR)/sampler
+# Calls $(1) with the mode, the source and the destination of each file that is installed.
+define each_installed
+$(call $(1),755,$(BUILD)/sampler,$(BINDIR)/sampler)
+$(call $(1),644,$(BUILD)/man/sampler.1,$(MANDIR)/man1/sampler.1)
+$(call $(1),644,$(BUILD)/completions/sampler.bash,$(BASHDIR)/sampler)
+$(call $(1),644,$(BUILD)/completions/sampler.zsh,$(ZSHDIR)/_sampler)
+$(call $(1),644,$(BUILD)/completions/sampler.fish,$(FISHDIR)/sampler.fish)
+$(foreach page,LICENSE $(wildcard README.md docs/*.*),
+$(call $(1),644,$(page),$(DOCDIR)/$(page)))
+endef
+install_file = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
+remove_file = rm -f "$(DESTDIR)$(3)"
+
+install: all
+	$(call each_installed,install_file)
 
 uninstall:
-	rm -f $(DESTDIR)$(BINDIR)/sampler
+	$(call each_installed,remove_file)
+	rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || :
 
 clean:
 	rm -rf $(BUILD)
