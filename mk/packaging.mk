@@ -1,0 +1,17 @@
+# The source archive, and the packages that are built from it.
+MAINTAINER ?= The sampler authors <sampler@example.org>
+ARCHIVE := $(BUILD)/sampler-$(VERSION).tar.gz
+
+# A package is built as its own recipe says, whatever this make was given.
+PACKAGER := env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u BUILD -u DESTDIR -u PREFIX -u WERROR \
+	MAINTAINER='$(MAINTAINER)'
+
+.PHONY: dist deb rpm
+dist:
+	packaging/make-dist $(ARCHIVE)
+
+deb: dist
+	$(PACKAGER) packaging/make-deb $(ARCHIVE) $(DEB_FLAGS)
+
+rpm: dist
+	$(PACKAGER) packaging/make-rpm $(ARCHIVE) $(RPM_FLAGS)
