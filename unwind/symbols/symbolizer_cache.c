@@ -64,6 +64,13 @@ static struct symbolizer *open_region(struct symbolizer_cache *cache, const stru
 	struct error err;
 	struct symbolizer *symbolizer = symbolizer_open(cache->search, &source, &err);
 
+	if (!module_is_intact(region->module)) {
+		notes_add(cache->search->notes,
+			  "%s was overwritten while in use, so its symbols were not read",
+			  region->path);
+		symbolizer_destroy(symbolizer);
+		return NULL;
+	}
 	if (!symbolizer)
 		notes_add(cache->search->notes, "%s", err.text);
 	return symbolizer;
