@@ -11,6 +11,7 @@ struct raw_frame {
 	struct region *region; /* The executable mapping that holds `address`; never NULL. */
 	uint64_t address; /* The pc of a leaf or an interrupted frame, else return address - 1. */
 	uint64_t sp;	  /* The frame lies between this and its caller's. */
+	bool is_exact;	  /* `address` is a pc, and not inside a call. */
 };
 
 /* Why a walk ended. All but the first put `[truncated]` at the root. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "unwind/cfi.h"
+#include "unwind/code/epilogue.h"
 #include "unwind/machine.h"
 
 enum {
@@ -192,7 +193,9 @@ static void describe(struct row_cache *cache, const struct region *region, uint6
 			"the unwind tables of %s are damaged, or the file was overwritten; stacks through it may be cut short",
 			region->path);
 	draft->rule_count = draft->operation_count = 0;
-	draft->flags = (draft->flags & (ROW_ENTRY | ROW_AFTER_CLONE)) | ROW_MISSING;
+	draft->flags &= ROW_ENTRY | ROW_AFTER_CLONE;
+	draft->flags |=
+		epilogue_infer_row(module, elf_pc, is_return, draft) ? ROW_INFERRED : ROW_MISSING;
 }
 
 const struct row *row_cache_decode(struct row_cache *cache, const struct region *region,

@@ -15,6 +15,11 @@ struct unwinder {
 	struct walker walker;
 };
 
+/* After the maps were read in vain, the same reason does not count for a while. */
+struct rest {
+	int64_t length_ns, until_ns;
+};
+
 struct space {
 	struct unwinder *unwinder;
 	pid_t pid;
@@ -24,7 +29,7 @@ struct space {
 	struct layout *layouts[SPACE_LAYOUTS]; /* The newest first; older ones serve late walks. */
 	int64_t loaded_ns;		       /* When the maps were last read. */
 	int64_t load_cost_ns;		       /* The CPU time that that took. */
-	int64_t next_search_ns; /* Until then, a stray address is no reason to read them. */
+	struct rest stray_pc, stray_caller;
 	int64_t unloaded_ns;	/* When a library was last found gone. */
 };
 

@@ -11,8 +11,7 @@
 #define REFRESH_NS NS_PER_S	   /* For code that has no build id to show that it changed. */
 
 enum {
-	SEARCH_REST_FACTOR = 50, /* Reading the maps in vain takes at most 2% of the time. */
-	REFRESH_REST_FACTOR = 200,
+	REST_FACTOR = 200, /* Reading the maps in vain takes at most 0.5% of the time. */
 	MAX_CHECKED = 16,
 };
 
@@ -117,8 +116,13 @@ static size_t find_layout(const struct attempt *attempt, size_t first)
 
 static bool is_unexplained(const struct attempt *attempt)
 {
-	return attempt->stack->end != WALK_COMPLETE &&
-	       (attempt->met_unknown_code || attempt->met_replaced_code);
+	return attempt->met_unknown_code || attempt->met_replaced_code;
+}
+
+/* An unknown pc is code for certain, so garbage in return addresses must not delay that search. */
+static struct rest *rest_for(const struct attempt *attempt)
+{
+	return attempt->stack->frames.count ? &attempt->space->stray_caller : &attempt->space->stray_pc;
 }
 
 static bool should_reload(const struct attempt *attempt)
@@ -130,26 +134,28 @@ static bool should_reload(const struct attempt *attempt)
 	if (age_ns < 0)
 		return false;
 	if (attempt->met_unmarked_code &&
-	    age_ns > MAX(REFRESH_NS, REFRESH_REST_FACTOR * space->load_cost_ns))
+	    age_ns > MAX(REFRESH_NS, REST_FACTOR * space->load_cost_ns))
 		return true;
 	/* Only this thread changes the bounds, so it can read them without the lock. */
 	if (!stack_bounds_is_mapped(&space->plan.bounds, snapshot_sp(snapshot)) &&
-	    age_ns > SEARCH_REST_FACTOR * space->load_cost_ns)
+	    age_ns > REST_FACTOR * space->load_cost_ns)
 		return true;
-	/* An unknown pc is code for certain. A return address may be garbage. */
-	return is_unexplained(attempt) &&
-	       (!attempt->stack->frames.count || snapshot->time_ns >= space->next_search_ns);
+	return is_unexplained(attempt) && snapshot->time_ns >= rest_for(attempt)->until_ns;
 }
 
 static void reload_and_walk(struct attempt *attempt)
 {
 	struct space *space = attempt->space;
-	bool was_unexplained = is_unexplained(attempt);
+	struct rest *rest = rest_for(attempt);
 
-	if (space_reload(space, attempt->snapshot->tid) && find_layout(attempt, 0) == 0)
-		walk_through(attempt, space->layouts[0]);
-	else if (was_unexplained)
-		space->next_search_ns = clock_now_ns() + SEARCH_REST_FACTOR * space->load_cost_ns;
+	if (space_reload(space, attempt->snapshot->tid)) {
+		*rest = (struct rest){ 0 };
+		if (find_layout(attempt, 0) == 0)
+			walk_through(attempt, space->layouts[0]);
+	} else if (is_unexplained(attempt)) {
+		rest->length_ns = MIN(2 * rest->length_ns + space->load_cost_ns, REST_FACTOR * space->load_cost_ns);
+		rest->until_ns = clock_now_ns() + rest->length_ns;
+	}
 }
 
 /* The library may have been unloaded since. */
@@ -237,7 +243,7 @@ void space_walk(struct space *space, const struct snapshot *snapshot, struct raw
 	walk_through(&attempt, space->layouts[index]);
 	if (index == 0 && should_reload(&attempt))
 		reload_and_walk(&attempt);
-	if (is_unexplained(&attempt))
+	if (stack_out->end != WALK_COMPLETE && is_unexplained(&attempt))
 		try_older_layouts(&attempt);
 	learn_bounds(&space->plan, snapshot, stack_out);
 }

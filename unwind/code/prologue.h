@@ -1,0 +1,11 @@
+/* How far a function's sp lies below its frame pointer, as far as its code tells. */
+#pragma once
+
+#include "unwind/cfi.h"
+
+struct frame_shape {
+	uint32_t least_bytes;
+	bool is_fixed; /* Only arguments for a call can add to that. */
+};
+
+struct frame_shape prologue_measure(const struct module *module, struct code_range function);
