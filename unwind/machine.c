@@ -39,6 +39,7 @@ static const struct landmark i386_landmarks[] = {
 	/* glibc */
 	{ "8d249c833c2400", 0, 0, LANDMARK_CONTEXT_START, NULL },
 	{ "cd805f5e5b85c0", 2, 13, LANDMARK_AFTER_CLONE, NULL },
+	{ "cd8085c074??5e5b", 2, 4, LANDMARK_AFTER_CLONE, NULL },
 	{ 0 },
 };
 

@@ -30,7 +30,7 @@ struct space {
 	int64_t loaded_ns;		       /* When the maps were last read. */
 	int64_t load_cost_ns;		       /* The CPU time that that took. */
 	struct rest stray_pc, stray_caller;
-	int64_t unloaded_ns;	/* When a library was last found gone. */
+	int64_t unloaded_ns; /* When a library was last found gone. */
 };
 
 /* Reads the maps now. Returns true if the code has changed, which makes a new layouts[0]. */

@@ -122,7 +122,8 @@ static bool is_unexplained(const struct attempt *attempt)
 /* An unknown pc is code for certain, so garbage in return addresses must not delay that search. */
 static struct rest *rest_for(const struct attempt *attempt)
 {
-	return attempt->stack->frames.count ? &attempt->space->stray_caller : &attempt->space->stray_pc;
+	return attempt->stack->frames.count ? &attempt->space->stray_caller
+					    : &attempt->space->stray_pc;
 }
 
 static bool should_reload(const struct attempt *attempt)
@@ -153,7 +154,8 @@ static void reload_and_walk(struct attempt *attempt)
 		if (find_layout(attempt, 0) == 0)
 			walk_through(attempt, space->layouts[0]);
 	} else if (is_unexplained(attempt)) {
-		rest->length_ns = MIN(2 * rest->length_ns + space->load_cost_ns, REST_FACTOR * space->load_cost_ns);
+		rest->length_ns = MIN(2 * rest->length_ns + space->load_cost_ns,
+				      REST_FACTOR * space->load_cost_ns);
 		rest->until_ns = clock_now_ns() + rest->length_ns;
 	}
 }
