@@ -84,9 +84,10 @@ static bool is_plausible(const struct arch *arch, const struct path *path, struc
 
 static bool make_row(const struct arch *arch, const struct path *path, struct row_draft *draft)
 {
-	int link = arch->link_register;
-	struct place cfa = moved(path->sp, link < 0 ? arch->word_bytes : 0);
-	struct place source = link < 0 ? path->sp : path->sources[link];
+	bool pushes = arch->link_register < 0;
+	uint8_t link = arch->link_register;
+	struct place cfa = moved(path->sp, pushes ? arch->word_bytes : 0);
+	struct place source = pushes ? path->sp : path->sources[link];
 
 	if (!is_plausible(arch, path, cfa))
 		return false;
