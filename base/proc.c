@@ -84,9 +84,13 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat_out)
 	/* Numbered as in proc(5). The name may hold any byte, so fields count from its last ")". */
 	enum {
 		PARENT = 4,
+		GROUP,
+		SESSION,
 		FLAGS = 9,
 		USER = 14,
 		SYSTEM,
+		REAPED_USER,
+		REAPED_SYSTEM,
 		THREADS = 20,
 		START = 22,
 		PROCESSOR = 39
@@ -108,8 +112,11 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat_out)
 	*stat_out = (struct proc_stat){
 		.state = close[2],
 		.parent = (pid_t)fields[PARENT],
+		.group = (pid_t)fields[GROUP],
+		.session = (pid_t)fields[SESSION],
 		.flags = fields[FLAGS],
 		.cpu_ticks = fields[USER] + fields[SYSTEM],
+		.reaped_cpu_ticks = fields[REAPED_USER] + fields[REAPED_SYSTEM],
 		.threads = fields[THREADS],
 		.start_ticks = fields[START],
 		.processor = (int)fields[PROCESSOR],

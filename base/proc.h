@@ -26,9 +26,10 @@ pid_t proc_inner_pid(pid_t pid);
 struct proc_stat {
 	char name[64];
 	char state;
-	pid_t parent;
-	uint64_t flags;	    /* The kernel's PF_ bits. */
-	uint64_t cpu_ticks; /* User and system time, in sysconf(_SC_CLK_TCK) a second. */
+	pid_t parent, group, session;
+	uint64_t flags;		   /* The kernel's PF_ bits. */
+	uint64_t cpu_ticks;	   /* User and system time, in sysconf(_SC_CLK_TCK) a second. */
+	uint64_t reaped_cpu_ticks; /* The same, of the descendants that were waited for. */
 	uint64_t threads;
 	uint64_t start_ticks; /* Since boot. With the PID it tells one process from any other. */
 	int processor;
@@ -37,6 +38,7 @@ struct proc_stat {
 enum {
 	PROC_FLAG_EXITING = 0x4,
 	PROC_FLAG_IO_WORKER = 0x10,
+	PROC_FLAG_FORKED_WITHOUT_EXEC = 0x40,
 	PROC_FLAG_KERNEL_THREAD = 0x200000,
 };
 

@@ -6,6 +6,11 @@
 
 const struct option_row option_table[] = {
 	{ "pid", 'p', "PID[,PID...]", FOR_LIVE, INTO(pids, pids), "the process to look at" },
+	{ "name", 'n', "NAME[,NAME...]", FOR_LIVE, INTO(names, text_list),
+	  "every process with this name, as 'sampler ps' shows it" },
+	{ "children", 0, NULL, FOR_LIVE, INTO(children, flag), "their descendants too" },
+	{ "thread", 0, "GLOB", FOR_LIVE, INTO(thread_glob, text),
+	  "only threads whose names match; the others are never touched" },
 	{ "duration", 'd', "TIME", FOR_RECORD, INTO(duration_ns, duration),
 	  "how long: 30, 0.5, 90s, 5m, 4h (default: until stopped)" },
 	{ "rate", 'F', "HZ", FOR_RECORD, INTO(rate_hz, rate),

@@ -97,6 +97,7 @@ void options_deinit(struct options *options)
 {
 	vec_deinit(&options->operands);
 	vec_deinit(&options->pids);
+	vec_deinit(&options->names);
 	vec_deinit(&options->debug_dirs);
 	vec_deinit(&options->outputs);
 	vec_deinit(&options->binaries);

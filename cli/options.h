@@ -38,6 +38,9 @@ struct options {
 	bool help, version, quiet;
 
 	pid_list pids;
+	text_list names; /* Each may be several, with commas between. */
+	bool children;
+	const char *thread_glob;
 	int64_t duration_ns; /* 0: no limit. */
 	int rate_hz;	     /* 0: not given. */
 	bool kernel;

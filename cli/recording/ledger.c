@@ -75,6 +75,11 @@ void ledger_destroy(struct ledger *ledger)
 	free(ledger);
 }
 
+void ledger_expect_cpu(struct ledger *ledger, int64_t cpu_ns)
+{
+	ledger->totals.unfound_cpu_ns = MAX(cpu_ns - ledger->totals.cpu_ns, 0);
+}
+
 const struct totals *ledger_totals(const struct ledger *ledger)
 {
 	return &ledger->totals;

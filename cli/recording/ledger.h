@@ -21,4 +21,7 @@ void ledger_destroy(struct ledger *ledger);
 void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sighting,
 		const frame_list *frames, enum walk_end end);
 
+/* After the last sighting: what the processes are known to have used, watched or not. */
+void ledger_expect_cpu(struct ledger *ledger, int64_t cpu_ns);
+
 const struct totals *ledger_totals(const struct ledger *ledger);

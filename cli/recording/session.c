@@ -46,6 +46,7 @@ struct session {
 
 	int news_fd;
 	_Atomic size_t live_processes;
+	_Atomic int64_t expected_cpu_ns;
 	_Atomic bool over;
 	pthread_mutex_t lock; /* For `totals`. */
 	struct totals totals;
@@ -149,6 +150,7 @@ static void *name_sightings(void *argument)
 		free(walked);
 	}
 	namer_conclude(session->namer);
+	ledger_expect_cpu(session->ledger, session->expected_cpu_ns);
 	outlet_end(&session->outlet, ledger_totals(session->ledger));
 	session->over = true;
 	publish_totals(session);
@@ -174,6 +176,7 @@ struct session *session_create(const struct options *options, bool once, struct 
 		.keep_rate = options->rate_hz,
 		.once = once,
 		.kernel_stacks = options->kernel,
+		.thread_glob = options->thread_glob,
 	};
 
 	session->unwind_options = (struct unwind_options){
@@ -225,6 +228,11 @@ bool session_add(struct session *session, pid_t pid, struct error *err)
 	space_destroy(target->space);
 	free(target);
 	return false;
+}
+
+void session_expect_cpu(struct session *session, int64_t cpu_ns)
+{
+	session->expected_cpu_ns = cpu_ns;
 }
 
 bool session_start(struct session *session, struct error *err)

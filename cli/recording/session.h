@@ -25,6 +25,9 @@ void session_destroy(struct session *session);
 /* Before or after the start. The first process gives the profile its title. */
 bool session_add(struct session *session, pid_t pid, struct error *err);
 
+/* What the targets have used by now, found or not. The end says how much of it was missed. */
+void session_expect_cpu(struct session *session, int64_t cpu_ns);
+
 bool session_start(struct session *session, struct error *err);
 
 /* Becomes readable at each checkpoint, when a process ends, and when session_is_over(). */

@@ -25,7 +25,7 @@ int64_t totals_samples_with_stack(const struct totals *totals)
 
 bool totals_are_idle(const struct totals *totals)
 {
-	return totals->cpu_ns < totals->duration_ns / 100;
+	return totals->cpu_ns + totals->unfound_cpu_ns < totals->duration_ns / 100;
 }
 
 static void describe_samples(const struct totals *totals, struct notes *sentences)
@@ -56,6 +56,11 @@ static void describe_samples(const struct totals *totals, struct notes *sentence
 			sentences,
 			"%s of CPU time is shown as [unsampled]: its threads were never seen running",
 			text_duration(totals->unsampled_cpu_ns).text);
+	if (totals->unfound_cpu_ns > totals->cpu_ns / 100)
+		notes_add(sentences,
+			  "not in the profile: at least %s of CPU time that processes used before "
+			  "they were found or after their last sample. A higher -F sees more of it",
+			  text_duration(totals->unfound_cpu_ns).text);
 }
 
 static void describe_pace(const struct tracer_stats *stats, struct notes *sentences)

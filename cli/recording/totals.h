@@ -20,6 +20,7 @@ struct process_totals {
 struct totals {
 	int64_t duration_ns;
 	int64_t threads, samples, cpu_ns, unsampled_cpu_ns;
+	int64_t unfound_cpu_ns; /* What descendants used outside the watch; known at the end. */
 	int64_t samples_by_end[WALK_END_COUNT]; /* Of those that have a stack. */
 	int64_t samples_by_loss[LOSS_COUNT], wall_ns_by_loss[LOSS_COUNT];
 	struct tracer_stats tracer;
