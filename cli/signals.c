@@ -6,24 +6,35 @@
 
 #include "base/alloc.h"
 
-int signals_open(void)
+static void add_all(sigset_t *set, const int *signals, size_t count)
 {
-	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP };
+	for (size_t i = 0; i < count; i++)
+		sigaddset(set, signals[i]);
+}
+
+int signals_open(bool has_command)
+{
+	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
+	static const int for_command[] = { SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGABRT,
+					   SIGPWR, SIGCONT, SIGTTIN, SIGTTOU };
 	/* SIGTTIN and SIGTTOU would stop sampler at a moment when it may hold a thread. */
 	static const int only_blocked[] = { SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU };
 	struct sigaction hang_up;
 	sigset_t set;
 
 	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		sigaddset(&set, taken[i]);
+	add_all(&set, taken, ARRAY_SIZE(taken));
 	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN)
 		sigdelset(&set, SIGHUP); /* nohup */
+	if (has_command) {
+		add_all(&set, for_command, ARRAY_SIZE(for_command));
+		for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
+			sigaddset(&set, signal);
+	}
 
 	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 
-	for (size_t i = 0; i < ARRAY_SIZE(only_blocked); i++)
-		sigaddset(&set, only_blocked[i]);
+	add_all(&set, only_blocked, ARRAY_SIZE(only_blocked));
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 	return fd;
 }
@@ -33,4 +44,15 @@ int signals_take(int fd)
 	struct signalfd_siginfo signal;
 
 	return read(fd, &signal, sizeof(signal)) == sizeof(signal) ? (int)signal.ssi_signo : 0;
+}
+
+bool signals_ends(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
+/* A shell takes a job for stopped only if sampler stops along with its command. */
+bool signals_suspends(int signal)
+{
+	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }

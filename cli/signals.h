@@ -1,11 +1,18 @@
 /* The signals that the live commands take from a descriptor, in their own time. */
 #pragma once
 
+#include <stdbool.h>
+
 /*
  * Blocks them, and SIGCHLD for the tracer, in this thread and those that it starts later. Writes
- * to a closed pipe or past a size limit will fail rather than kill. Returns a signalfd.
+ * to a closed pipe or past a size limit will fail rather than kill. Returns a signalfd. With a
+ * command, it also takes the signals that mean something only to that.
  */
-int signals_open(void);
+int signals_open(bool has_command);
 
 /* The next signal that has come; 0 if none has. */
 int signals_take(int fd);
+
+/* What a signal asks of sampler. */
+bool signals_ends(int signal);
+bool signals_suspends(int signal);

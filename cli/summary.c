@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/recording/outlet.h"
@@ -10,6 +11,8 @@
 #include "output/output.h"
 
 #define ERASE_LINE "\r\033[K"
+/* The kernel gives a family's time in steps of 10 ms, so less may be only rounding. */
+#define SURE_CPU_NS (30 * NS_PER_MS)
 
 enum {
 	HOTTEST_FUNCTIONS = 10,
@@ -141,6 +144,22 @@ void summary_show(const struct totals *totals, const struct sink *hotspots, cons
 	buffer_add_byte(&text, '\n');
 	add_figures(&text, totals);
 	add_losses(&text, totals);
+	show(&text);
+}
+
+void summary_suggest_children(const struct totals *totals, struct left_out left_out)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	int64_t their_ns = left_out.family_cpu_ns - totals->cpu_ns;
+
+	if (their_ns > MAX(totals->duration_ns / 100, SURE_CPU_NS) && their_ns > 4 * totals->cpu_ns)
+		buffer_printf(&text,
+			      "Hint:      child processes used %s of CPU time. Add --children to "
+			      "record them too.\n",
+			      text_duration(their_ns).text);
+	else if (left_out.processes && totals_are_idle(totals))
+		buffer_add_text(&text, "Hint:      the target has child processes. Add --children "
+				       "to record them too.\n");
 	show(&text);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/recording/totals.h"
+#include "cli/targets.h"
 #include "profile/sink.h"
 
 struct progress {
@@ -17,6 +18,9 @@ void progress_erase(void);
 
 /* `hotspots` is from hotspots_create(); `value` is as --value gave it, or NULL. */
 void summary_show(const struct totals *totals, const struct sink *hotspots, const char *value);
+
+/* Points to --children if the targets were idle, or far less busy than their descendants. */
+void summary_suggest_children(const struct totals *totals, struct left_out left_out);
 
 /* For a sink from output_open(). */
 void summary_show_output(const char *path, const struct sink *output);

@@ -12,24 +12,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/sudo.h"
 
 enum {
 	LINKS_MAX = 40
 };
-
-/* The id in SUDO_UID or SUDO_GID if this is root under sudo; else -1, which fchown ignores. */
-static id_t sudo_id(const char *variable)
-{
-	const char *text = getenv(variable);
-	char *end;
-
-	if (geteuid() != 0 || !text || *text < '0' || *text > '9')
-		return -1;
-
-	unsigned long id = strtoul(text, &end, 10);
-
-	return *end || id > UINT32_MAX ? (id_t)-1 : (id_t)id;
-}
 
 static bool is_trusted(uid_t owner)
 {
