@@ -203,13 +203,15 @@ static bool look_at_image(struct capture_plan *plan, pid_t tid)
 	return true;
 }
 
-void capture_thread(struct capture_plan *plan, struct snapshot *snapshot)
+void capture_thread(struct capture_plan *plan, struct snapshot *snapshot, uint64_t stack_limit)
 {
 	if (!plan->seen_key && !look_at_image(plan, snapshot->tid))
 		return;
 
 	struct orders orders = get_orders(plan, snapshot, snapshot_sp(snapshot));
 
+	if (stack_limit && stack_limit - snapshot_sp(snapshot) <= STACK_MAX_BYTES)
+		orders.stack = (struct stack_extent){ stack_limit, true };
 	if (!copy_first_stack(plan, snapshot, &orders)) {
 		if (!look_at_image(plan, snapshot->tid))
 			return;

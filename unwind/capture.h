@@ -44,8 +44,8 @@ void capture_plan_set_maps(struct capture_plan *plan, uint64_t image_key, area_l
 /* Has later captures copy this range too, in place of the one needed longest ago. */
 void capture_plan_add_witness(struct capture_plan *plan, struct witness witness);
 
-/* The tracer's thread. */
-void capture_thread(struct capture_plan *plan, struct snapshot *snapshot);
+/* The tracer's thread. `stack_limit` is where a runtime says that the stack ends, or 0. */
+void capture_thread(struct capture_plan *plan, struct snapshot *snapshot, uint64_t stack_limit);
 
 /* The key of the image that was running; 0 if unknown. It is the start of snapshot->extra. */
 uint64_t capture_image_key(const struct snapshot *snapshot);

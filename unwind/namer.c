@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "unwind/runtimes/frame_names.h"
 #include "unwind/symbols/debuginfod.h"
 #include "unwind/symbols/jit_maps.h"
 #include "unwind/symbols/symbolizer_cache.h"
@@ -20,6 +21,9 @@ struct namer {
 	struct map by_pc;
 	/* Locations by module and elf_pc: another process that maps the module copies the lines. */
 	struct map by_elf_pc;
+
+	struct frame_names frame_names;
+	bool shows_plumbing;
 
 	struct debug_search search;
 	unsigned late_arrivals;
@@ -42,6 +46,7 @@ struct namer *namer_create(const struct unwind_options *options, struct notes *n
 	};
 	namer->symbolizers.search = &namer->search;
 	namer->jit_maps.notes = notes;
+	namer->shows_plumbing = options->frames == FRAMES_ALL;
 	return namer;
 }
 
@@ -49,6 +54,7 @@ static void forget_addresses(struct namer *namer)
 {
 	map_deinit(&namer->by_pc);
 	map_deinit(&namer->by_elf_pc);
+	frame_names_deinit(&namer->frame_names);
 }
 
 void namer_destroy(struct namer *namer)
@@ -193,14 +199,30 @@ static void use_late_downloads(struct namer *namer)
 	forget_addresses(namer);
 }
 
-void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *frames)
+static void name_frames(struct namer *namer, const struct raw_stack *stack, frame_list *frames)
 {
 	struct jit_names jit = { 0 };
 
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		const struct raw_frame *frame = &stack->frames.items[i];
+		const struct location *location =
+			frame->is_named ? frame_names_locate(&namer->frame_names, &namer->catalog,
+							     stack, &i)
+					: name_frame(namer, stack->layout, frame, &jit);
+
+		if (namer->shows_plumbing ||
+		    !frame_names_hides(&namer->frame_names, frame, location))
+			vec_push(frames, location);
+	}
+}
+
+void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *frames)
+{
+	size_t before = frames->count;
+
 	use_late_downloads(namer);
-	vec_each(frame, &stack->frames)
-		vec_push(frames, name_frame(namer, stack->layout, frame, &jit));
-	if (stack->end == WALK_COMPLETE && stack->frames.count)
+	name_frames(namer, stack, frames);
+	if (stack->end == WALK_COMPLETE && frames->count > before)
 		return;
 	if (!namer->truncated)
 		namer->truncated = catalog_named(&namer->catalog, FRAME_TRUNCATED, NULL);

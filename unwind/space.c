@@ -8,7 +8,9 @@ struct unwinder *unwinder_create(const struct unwind_options *options, struct no
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
-	(void)options; /* They all concern names. */
+	unwinder->options = *options;
+	unwinder->commons = (struct host_commons){ .options = &unwinder->options, .notes = notes };
+	pthread_mutex_init(&unwinder->commons.lock, NULL);
 	unwinder->notes = unwinder->walker.rows.notes = notes;
 	unwinder->pool = pool_create(notes);
 	return unwinder;
@@ -19,6 +21,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	walker_deinit(&unwinder->walker);
+	probes_deinit(&unwinder->commons.probes);
 	pool_destroy(unwinder->pool);
 	free(unwinder);
 }
@@ -30,6 +33,7 @@ struct space *space_create(struct unwinder *unwinder, pid_t pid)
 	space->unwinder = unwinder;
 	space->pid = pid;
 	capture_plan_init(&space->plan);
+	host_init(&space->host, &unwinder->commons);
 	return space;
 }
 
@@ -39,6 +43,7 @@ void space_destroy(struct space *space)
 		return;
 	for (size_t i = 0; i < SPACE_LAYOUTS; i++)
 		layout_release(space->layouts[i]);
+	host_deinit(&space->host);
 	capture_plan_deinit(&space->plan);
 	free(space);
 }
@@ -47,7 +52,8 @@ static void capture(void *context, struct snapshot *snapshot)
 {
 	struct space *space = context;
 
-	capture_thread(&space->plan, snapshot);
+	capture_thread(&space->plan, snapshot, host_bound_stack(&space->host, snapshot));
+	host_capture(&space->host, snapshot);
 }
 
 struct capture_hook space_capture_hook(struct space *space)
@@ -135,4 +141,5 @@ bool space_reload(struct space *space, pid_t tid)
 void space_load(struct space *space)
 {
 	space_reload(space, space->pid);
+	host_update(&space->host, space->layouts[0], true);
 }

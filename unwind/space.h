@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/capture.h"
+#include "unwind/runtimes/host.h"
 #include "unwind/unwinder.h"
 #include "unwind/walk.h"
 
@@ -13,6 +14,8 @@ struct unwinder {
 	struct notes *notes;
 	struct pool *pool;
 	struct walker walker;
+	struct unwind_options options;
+	struct host_commons commons;
 };
 
 /* After the maps were read in vain, the same reason does not count for a while. */
@@ -24,6 +27,7 @@ struct space {
 	struct unwinder *unwinder;
 	pid_t pid;
 	struct capture_plan plan;
+	struct host host;
 
 	/* The rest is the walker's. */
 	struct layout *layouts[SPACE_LAYOUTS]; /* The newest first; older ones serve late walks. */

@@ -76,7 +76,8 @@ static void cut_at_replaced_code(struct attempt *attempt)
 	vec_each(frame, &stack->frames) {
 		const struct region *region = frame->region;
 
-		if (region->is_permanent || checked[region->serial % MAX_CHECKED] == region)
+		if (!region || region->is_permanent ||
+		    checked[region->serial % MAX_CHECKED] == region)
 			continue;
 		if (!was_present(attempt, region)) {
 			stack->frames.count = frame - stack->frames.items;
@@ -90,9 +91,12 @@ static void cut_at_replaced_code(struct attempt *attempt)
 
 static void walk_through(struct attempt *attempt, struct layout *layout)
 {
-	struct walk walk = { .walker = &attempt->space->unwinder->walker,
+	struct space *space = attempt->space;
+	struct walk walk = { .walker = &space->unwinder->walker,
+			     .host = &space->host,
 			     .layout = layout,
-			     .snapshot = attempt->snapshot,
+			     .snapshot = host_prepare(&space->host, space->layouts[0],
+						      attempt->snapshot),
 			     .live = &attempt->live.memory };
 
 	layout_release(attempt->stack->layout);
@@ -248,4 +252,6 @@ void space_walk(struct space *space, const struct snapshot *snapshot, struct raw
 	if (stack_out->end != WALK_COMPLETE && is_unexplained(&attempt))
 		try_older_layouts(&attempt);
 	learn_bounds(&space->plan, snapshot, stack_out);
+	host_weave(&space->host, stack_out);
+	host_name_thread(&space->host, stack_out);
 }

@@ -14,11 +14,19 @@ struct unwinder;
 /* One process: its mappings as they change, across exec too. */
 struct space;
 
+enum frame_choice {
+	FRAMES_DEFAULT,
+	FRAMES_ALL,    /* A runtime's plumbing too. */
+	FRAMES_NATIVE, /* No language frames. */
+};
+
 struct unwind_options {
 	const char *const *debug_dirs; /* They outlive the unwinder and the namer. */
 	size_t debug_dir_count;
 	bool debuginfod;
 	bool no_lines;
+	enum frame_choice frames;
+	bool tasks;
 };
 
 struct unwinder *unwinder_create(const struct unwind_options *options, struct notes *notes);
@@ -33,8 +41,8 @@ struct space *space_create(struct unwinder *unwinder, pid_t pid);
 void space_destroy(struct space *space);
 
 /*
- * The walker's thread. Reads the mappings and opens the files now, so that they outlast the
- * process. A walk does it when it must.
+ * The walker's thread, or any before the first capture. Reads the mappings, opens the files and
+ * finds the runtimes now, so that the first capture is a full one. A walk does it when it must.
  */
 void space_load(struct space *space);
 

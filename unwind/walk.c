@@ -2,10 +2,12 @@
 
 #include "unwind/calls.h"
 #include "unwind/machine.h"
+#include "unwind/runtimes/host.h"
 #include "unwind/search.h"
 
 enum {
 	MAX_REMEMBERED = 65536,
+	MAX_RESUMES = 256,
 	MAX_EFFORT = 1 << 20, /* About one unit for each word or instruction looked at. */
 	MAX_RECORD_GAP_BYTES = 64 << 10,
 };
@@ -121,7 +123,18 @@ enum walk_end walk_continue(struct walk *walk, struct position *position, struct
 	struct region *region = NULL;
 	size_t before_descent = 0;
 
-	while (stack->frames.count < STACK_MAX_FRAMES) {
+	/* A runtime's step need not add a frame. */
+	for (size_t steps = 0; steps < STACK_MAX_FRAMES && stack->frames.count < STACK_MAX_FRAMES;
+	     steps++) {
+		enum step_result taken = host_step(walk->host, position);
+
+		if (taken == STEP_MOVED)
+			continue;
+		if (taken == STEP_ENDED) {
+			walk->met_unknown_code |= stack->end == WALK_NO_CODE;
+			return stack->end;
+		}
+
 		uint64_t pc = position->registers.pc, sp = position_sp(position, arch);
 
 		if (!region || pc <= region->start || pc >= region->limit)
@@ -137,8 +150,10 @@ enum walk_end walk_continue(struct walk *walk, struct position *position, struct
 		bool is_exact =
 			!position->is_return || row->flags & ROW_TRAMPOLINE || pc == region->start;
 
-		vec_push(&stack->frames,
-			 (struct raw_frame){ region, pc - !is_exact, sp, is_exact });
+		vec_push(&stack->frames, (struct raw_frame){ .region = region,
+							     .address = pc - !is_exact,
+							     .sp = sp,
+							     .is_exact = is_exact });
 
 		enum walk_end end = step(walk, row, stack, position);
 
@@ -171,8 +186,11 @@ void walk_run(struct walk *walk, struct raw_stack *stack)
 	walk->steps = (struct step_context){ snapshot, machine_for(snapshot->arch)->preserved };
 	walk->met_unknown_code = false;
 	walk->effort_left = MAX_EFFORT;
-	stack->frames.count = 0;
+	stack->frames.count = stack->texts.size = 0;
+	host_begin(walk->host, &walk->steps, stack, &position);
 	stack->end = walk_continue(walk, &position, stack);
+	for (int i = 0; i < MAX_RESUMES && host_resume(walk->host, &position); i++)
+		stack->end = walk_continue(walk, &position, stack);
 }
 
 void walker_deinit(struct walker *walker)

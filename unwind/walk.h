@@ -22,6 +22,7 @@ struct walk {
 	const struct layout *layout;
 	const struct snapshot *snapshot;
 	struct memory *live; /* For tables that do not change, such as the GOT; may be NULL. */
+	struct host *host;   /* The process's runtimes; may be NULL. */
 
 	/* Set by walk_run(). */
 	struct step_context steps;

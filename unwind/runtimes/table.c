@@ -1,0 +1,6 @@
+/* The only file that names a runtime. Where a process has several, they are asked in this order. */
+#include "unwind/runtimes/runtime.h"
+
+const struct runtime *const runtime_table[] = {
+	NULL,
+};
