@@ -16,6 +16,10 @@ const struct option_row option_table[] = {
 	{ "rate", 'F', "HZ", FOR_RECORD, INTO(rate_hz, rate),
 	  "samples a second for each thread (default 99, at most 10000)" },
 	{ "kernel", 0, NULL, FOR_LIVE, INTO(kernel, flag), "add kernel frames of blocked threads" },
+	{ "frames", 0, "all|native", FOR_LIVE, INTO(frames, frames),
+	  "show a runtime's own frames too, or no language frames" },
+	{ "tasks", 0, NULL, FOR_LIVE, INTO(tasks, flag),
+	  "add parked greenlets, asyncio tasks and goroutines" },
 
 	{ "output", 'o', "FILE", FOR_RECORD | FOR_CONVERT, INTO(outputs, text_list),
 	  "where to write; may be repeated; - is standard output" },

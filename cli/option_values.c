@@ -111,3 +111,12 @@ bool store_rate(void *field, const char *value, struct error *err)
 	       error_set(err, "'%s' is not a rate. Give a whole number from 1 to %d", value,
 			 HIGHEST_RATE_HZ);
 }
+
+bool store_frames(void *field, const char *value, struct error *err)
+{
+	bool is_all = strcmp(value, "all") == 0;
+
+	*(enum frame_choice *)field = is_all ? FRAMES_ALL : FRAMES_NATIVE;
+	return is_all || strcmp(value, "native") == 0 ||
+	       error_set(err, "'%s' is not a choice of frames. Give all or native", value);
+}

@@ -11,3 +11,4 @@ bool store_format(void *field, const char *value, struct error *err);	   /* cons
 bool store_pids(void *field, const char *value, struct error *err);	   /* pid_list */
 bool store_duration(void *field, const char *value, struct error *err);	   /* int64_t, in ns */
 bool store_rate(void *field, const char *value, struct error *err);	   /* int */
+bool store_frames(void *field, const char *value, struct error *err);	   /* enum frame_choice */

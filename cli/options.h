@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/proc.h"
+#include "unwind/unwinder.h"
 
 enum exit_status {
 	EXIT_DONE = 0,
@@ -43,7 +44,8 @@ struct options {
 	const char *thread_glob;
 	int64_t duration_ns; /* 0: no limit. */
 	int rate_hz;	     /* 0: not given. */
-	bool kernel;
+	bool kernel, tasks;
+	enum frame_choice frames;
 
 	text_list debug_dirs;
 	bool debuginfod, no_lines;

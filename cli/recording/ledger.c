@@ -121,7 +121,8 @@ static void emit_span(struct ledger *ledger, const struct book *book, pid_t tid,
 		{ LABEL_TID, .number = tid },
 		{ LABEL_PROCESS_NAME,
 		  .text = repaired(&ledger->process_name, span->status.process_name) },
-		{ LABEL_THREAD_NAME, .text = repaired(&ledger->name, span->status.name) },
+		{ LABEL_THREAD_NAME,
+		  .text = repaired(&ledger->name, span->stack->thread_name ?: span->status.name) },
 		{ LABEL_STATE, .text = state_names[span->status.state] },
 		{ LABEL_SYSCALL, .text = span->status.syscall },
 	};
@@ -310,13 +311,15 @@ static void add_process_news(struct ledger *ledger, struct book *book,
 
 static void change_stack(struct ledger *ledger, struct account *account,
 			 const struct sighting *sighting, const frame_list *frames,
-			 enum walk_end end)
+			 const struct raw_stack *raw)
 {
 	AUTO(stack_release) struct stack *named = NULL;
 	struct stack *stack = account->stack;
 
 	if (sighting->source == STACK_SNAPSHOT) {
-		named = stack_create(ledger->catalog, frames, end);
+		named = stack_create(ledger->catalog, frames, raw->end);
+		if (raw->owner.size)
+			named->thread_name = xstrndup(raw->owner.bytes, raw->owner.size);
 		stack = named;
 		if (!sighting->asleep &&
 		    (sighting->status.state == STATE_RUNNING || !sighting->status.syscall))
@@ -335,7 +338,7 @@ static void change_stack(struct ledger *ledger, struct account *account,
 
 static void add_thread_news(struct ledger *ledger, struct book *book,
 			    const struct sighting *sighting, const frame_list *frames,
-			    enum walk_end end)
+			    const struct raw_stack *raw)
 {
 	struct account *account = map_get_pointer(&book->accounts, sighting->thread_serial);
 
@@ -352,7 +355,7 @@ static void add_thread_news(struct ledger *ledger, struct book *book,
 	account->awaited = sighting->kind == SIGHTING_THREAD_AWAITED;
 	account->ended = sighting->kind == SIGHTING_THREAD_END;
 	if (sighting->kind == SIGHTING_THREAD)
-		change_stack(ledger, account, sighting, frames, end);
+		change_stack(ledger, account, sighting, frames, raw);
 	if (ledger->held_frames > HELD_FRAMES) {
 		map_each(slot, &ledger->books)
 			settle(ledger, slot->pointer,
@@ -362,7 +365,7 @@ static void add_thread_news(struct ledger *ledger, struct book *book,
 }
 
 void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sighting,
-		const frame_list *frames, enum walk_end end)
+		const frame_list *frames, const struct raw_stack *raw)
 {
 	if (!ledger->start_ns)
 		ledger->start_ns = sighting->moment.time_ns;
@@ -382,5 +385,5 @@ void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sightin
 	if (sighting->kind == SIGHTING_PROCESS_CLOCK || sighting->kind == SIGHTING_PROCESS_END)
 		add_process_news(ledger, book, sighting);
 	else
-		add_thread_news(ledger, book, sighting, frames, end);
+		add_thread_news(ledger, book, sighting, frames, raw);
 }

@@ -15,11 +15,11 @@ struct ledger *ledger_create(struct ledger_outlet outlet);
 void ledger_destroy(struct ledger *ledger);
 
 /*
- * `frames` and `end` are the named stack of a sighting with a snapshot. Samples come out at each
- * checkpoint and each process's end.
+ * `frames` are the names for `raw`, the stack of a sighting with a snapshot. Samples come out at
+ * each checkpoint and each process's end.
  */
 void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sighting,
-		const frame_list *frames, enum walk_end end);
+		const frame_list *frames, const struct raw_stack *raw);
 
 /* After the last sighting: what the processes are known to have used, watched or not. */
 void ledger_expect_cpu(struct ledger *ledger, int64_t cpu_ns);

@@ -61,6 +61,10 @@ int session_check_options(const struct options *options, const char *command_nam
 		error_set(&err, "--value: a recording has no '%s'. Give cpu or wall", value);
 		return say_wrong_usage(command_name, &err);
 	}
+	if (options->tasks && options->frames == FRAMES_NATIVE) {
+		error_set(&err, "--tasks needs language frames. Leave out --frames native");
+		return say_wrong_usage(command_name, &err);
+	}
 	if (options->kernel && !permit_check_kernel_stacks(&err))
 		return say_failure(&err);
 	return EXIT_DONE;
@@ -85,8 +89,7 @@ static void *walk_sightings(void *argument)
 		}
 		walked->sighting = sighting;
 		walked->parcel.size_bytes =
-			sizeof(*walked) + sizeof(*sighting) +
-			walked->stack.frames.capacity * sizeof(struct raw_frame);
+			sizeof(*walked) + sizeof(*sighting) + raw_stack_size_bytes(&walked->stack);
 		parcel_list_add(&one, &walked->parcel);
 		channel_wait_for_room(&session->unnamed);
 		channel_send(&session->unnamed, &one);
@@ -123,7 +126,7 @@ static void take_in(struct session *session, const struct walked *walked)
 	if (sighting->kind == SIGHTING_THREAD && sighting->source == STACK_SNAPSHOT)
 		name_frames(session, walked);
 	ledger_add(session->ledger, target ? target->pid : 0, sighting, &session->frames,
-		   walked->stack.end);
+		   &walked->stack);
 	if (sighting->kind == SIGHTING_PROCESS_END) {
 		free(target);
 		session->live_processes--;
@@ -184,6 +187,8 @@ struct session *session_create(const struct options *options, bool once, struct 
 		.debug_dir_count = options->debug_dirs.count,
 		.debuginfod = options->debuginfod,
 		.no_lines = options->no_lines,
+		.frames = options->frames,
+		.tasks = options->tasks,
 	};
 	channel_init(&session->unwalked, UNWALKED_BYTES);
 	channel_init(&session->unnamed, UNNAMED_BYTES);
@@ -220,6 +225,7 @@ bool session_add(struct session *session, pid_t pid, struct error *err)
 	struct target *target = xmalloc(sizeof(*target));
 
 	*target = (struct target){ pid, space_create(session->unwinder, pid) };
+	space_load(target->space);
 	outlet_offer_title(&session->outlet, pid);
 	session->live_processes++;
 	if (tracer_add(session->tracer, pid, space_capture_hook(target->space), target, err))

@@ -31,14 +31,17 @@ void stack_assign(struct stack **holder, struct stack *stack)
 
 void stack_release(struct stack **holder)
 {
-	if (*holder && !--(*holder)->references)
+	if (*holder && !--(*holder)->references) {
+		free((*holder)->thread_name);
 		free(*holder);
+	}
 	*holder = NULL;
 }
 
 bool stack_equal(const struct stack *a, const struct stack *b)
 {
 	return a->depth == b->depth && a->end == b->end && a->loss == b->loss &&
+	       strcmp(a->thread_name ?: "", b->thread_name ?: "") == 0 &&
 	       memcmp(a->frames, b->frames, a->depth * sizeof(a->frames[0])) == 0;
 }
 

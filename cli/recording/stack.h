@@ -10,6 +10,7 @@ struct stack {
 	enum walk_end end;
 	enum loss loss;		       /* Why there is no real stack, if there is none. */
 	const struct catalog *catalog; /* The one that holds its frames. */
+	char *thread_name; /* The runtime's name for the thread; NULL to use the kernel's. */
 	size_t depth;
 	const struct location *frames[]; /* The leaf first. */
 };
