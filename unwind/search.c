@@ -55,6 +55,8 @@ static enum link link_to_caller(const struct search *search, const struct raw_fr
 {
 	const struct region *region = frame->region;
 
+	if (frame->is_named || frame[1].is_named)
+		return LINK_POSSIBLE;
 	/* A trampoline's address is where it was entered; no call led to it, or out of it. */
 	if (region->module &&
 	    row_cache_get(&search->walk->walker->rows, region, frame->address, false)->flags &
@@ -86,7 +88,7 @@ static enum verdict try_walk(const struct search *search, struct position caller
 
 static bool is_in_function(const struct search *search, const struct raw_frame *frame)
 {
-	uint64_t elf_address = frame->address - frame->region->bias;
+	uint64_t elf_address = frame->address - search->frame.region->bias;
 
 	return frame->region == search->frame.region && elf_address >= search->function.start &&
 	       elf_address < search->function.limit;
@@ -103,7 +105,7 @@ static enum verdict look_for_rivals(const struct search *search, enum link link)
 	const struct raw_frame *root = &vec_last(&search->stack->frames);
 	/* Start-up code calls main or a thread's function once, so no stale frame is under it. */
 	const struct raw_frame *startup =
-		root - MIN(root - first, root->region->is_program ? 2 : 1);
+		root - MIN(root - first, root->region && root->region->is_program ? 2 : 1);
 	bool has_rival = false;
 
 	for (const struct raw_frame *frame = first; frame < root; frame++) {
@@ -113,7 +115,7 @@ static enum verdict look_for_rivals(const struct search *search, enum link link)
 			return link == LINK_CERTAIN ? VERDICT_AMBIGUOUS : VERDICT_STALE;
 		}
 		has_rival |=
-			frame + 1 < startup && !frame[1].is_exact &&
+			frame + 1 < startup && !frame[1].is_exact && !frame[1].is_named &&
 			calls_link(search->walk, frame[1].address + 1, &search->frame) != LINK_NONE;
 	}
 	return has_rival && link != LINK_CERTAIN ? VERDICT_AMBIGUOUS : VERDICT_TRUE;

@@ -107,7 +107,11 @@ struct runtime {
 	/* Before the first step. A snapshot may be walked several times. It may move the start. */
 	void (*begin)(void *state, struct runtime_walk *walk, struct position *position);
 
-	/* Asked for each frame before CFI. Unless it declines, it adds that frame itself. */
+	/*
+	 * Asked for each frame before CFI. Unless it declines, it adds that frame itself. It is
+	 * also asked in trial walks, whose frames are then dropped, so it should keep no state of
+	 * its own.
+	 */
 	enum step_result (*step)(void *state, struct runtime_walk *walk, struct position *position);
 
 	/*
