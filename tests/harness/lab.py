@@ -112,11 +112,11 @@ class Process:
 class Recorder(Process):
     """A running recording. Its streamed file shows how far it has come."""
 
-    def __init__(self, arguments, path, wrapper=(), **options):
+    def __init__(self, arguments, path, wrapper=(), program=SAMPLER, **options):
         self.path = path
         self._log = path.with_name(path.name + ".log")
         with open(self._log, "wb") as log:
-            super().__init__([*wrapper, SAMPLER, "-o", path, *arguments], stderr=log, **options)
+            super().__init__([*wrapper, program, "-o", path, *arguments], stderr=log, **options)
 
     @property
     def messages(self):
