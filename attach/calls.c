@@ -20,7 +20,7 @@ enum {
 };
 
 /* A thread that uses this much CPU without sleeping is no longer waiting on a slow peer. */
-#define TRANSFER_RUN_NS (5 * NS_PER_MS)
+#define TRANSFER_RUN_NS (20 * NS_PER_MS)
 
 static bool name_starts_with_any(const struct call *call, const char *const *prefixes)
 {

@@ -22,15 +22,24 @@ static int64_t waited_ns(const struct capture *capture, const struct thread *thr
 	return capture->counters.wait_ns - thread->request.before.wait_ns;
 }
 
+/* Whether it was waiting for a CPU all the while from the look until it was interrupted. */
+static bool was_queued(const struct capture *capture, const struct watch *watch,
+		       const struct thread *thread)
+{
+	return thread && watch->files.has_schedstat &&
+	       counters_equal(&thread->request.before, &thread->request.after) &&
+	       capture->counters.switches == thread->request.before.switches + 1 &&
+	       waited_ns(capture, thread) > capture->began_ns - thread->request.asked_ns;
+}
+
 static void undo_interruption(const struct capture *capture, struct watch *watch,
 			      const struct thread *thread, pid_t tid, int signal)
 {
 	const struct call *call = &capture->call;
-	bool woke_before_asked =
-		thread && capture->copied &&
-		waited_ns(capture, thread) > capture->began_ns - thread->request.asked_ns;
 
-	if (woke_before_asked && !signal && call_hides_timeout(call))
+	/* Without a CPU it could not enter the call, so it had woken in there, and to no event. */
+	if (capture->copied && !signal && call_hides_timeout(call) &&
+	    was_queued(capture, watch, thread))
 		cpu_set_call_result(tid, 0);
 	else if (call_can_restart(call))
 		watch->stats.restarted_calls += cpu_restart_call(tid, call, signal);

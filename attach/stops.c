@@ -114,8 +114,10 @@ enum stop_result stop_ask(struct watch *watch, struct thread *thread, int64_t lo
 		.asked_ns = now_ns,
 		.before = *counters,
 	};
-	if (!was_interrupted)
+	if (!was_interrupted) {
+		thread_read_counters(thread, &thread->request.after);
 		await_prompt_stop(watch, thread, processor);
+	}
 	return STOP_ASKED;
 }
 
