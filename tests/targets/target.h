@@ -40,3 +40,18 @@ static inline long long now_ns(clockid_t clock)
 	clock_gettime(clock, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
+
+/* Whether the main thread has a tracer at this moment. */
+static inline int is_traced(void)
+{
+	FILE *status = fopen("/proc/self/status", "r");
+	char line[256];
+	int tracer = 0;
+
+	while (status && fgets(line, sizeof(line), status) &&
+	       sscanf(line, "TracerPid: %d", &tracer) != 1)
+		;
+	if (status)
+		fclose(status);
+	return tracer;
+}

@@ -1,0 +1,33 @@
+"""A function's share of CPU time against the threads' own clocks, over 3000 running samples."""
+from contextlib import nullcontext
+
+from bench import Figure
+from bench._measure import oversubscribed
+from harness.system import cpu_ns
+
+
+def measure(lab, workload):
+    target = lab.target("shares.c", workload)
+    recorder = lab.recorder(target, "-F", 990).wait_for_samples()
+    before = cpu_ns(target.pid)
+    target.popen.stdin.write(b"\n")
+    recorder.wait_for_samples(3000, lambda s: s.labels.get("state") == "running")
+    true_ns = dict(zip(("first", "second"), map(int, target.ask().split())))
+    profile = recorder.stop()
+    used_ns = cpu_ns(target.pid) - before
+    target.end()
+    worst = max(abs(profile.share("cpu", lambda s: s.has(name)) - ns / used_ns)
+                for name, ns in true_ns.items())
+    return 100 * worst, 100 * abs(profile.total("cpu") / used_ns - 1)
+
+
+def run(lab):
+    totals = []
+    loads = [(nullcontext(), "", 3), (oversubscribed(lab), ", oversubscribed", 5)]
+    for load, suffix, goal in loads:
+        with load:
+            for workload in ("bursts", "brief", "periodic", "pool"):
+                points, total = measure(lab, workload)
+                totals.append(total)
+                yield Figure(workload + suffix, points, "points", at_most=goal)
+    yield Figure("largest error of the total", max(totals), "%", at_most=2)
