@@ -69,6 +69,23 @@ def test_parts_and_copies_of_a_function_bear_its_name():
         "has_cold_part"]
 
 
+def test_function_that_was_split_and_rejoined_is_one_frame(tmp_path):
+    (tmp_path / "split.c").write_text("""int slow(int); int threaded;
+        int split(int value)
+        {
+            if (__builtin_expect(!threaded, 1))
+                return value;
+            return slow(slow(slow(slow(slow(value) + 1) + 2) + 3) + 4) + 5;
+        }
+        int (*taken)(int) = split;
+        int twin(int) __attribute__((weak, alias("split")));""")
+    tool("cc", "-O2", "-g", "-shared", "-fPIC", "-fno-semantic-interposition", "split.c",
+         "-o", "split.so", cwd=tmp_path)
+    calls = re.findall(r"(\w+):.*<slow@plt>$", tool("objdump", "-d", tmp_path / "split.so"), re.M)
+    frames, _ = symbolize(tmp_path / "split.so", [int(call, 16) for call in calls])
+    assert [[(frame.name, frame.line) for frame in each] for each in frames] == [[("split", 6)]] * 5
+
+
 def test_assembly_without_sizes_is_named_up_to_the_next_symbol():
     program = build("named.c")
     table = symbols(program)
@@ -164,7 +181,7 @@ def test_vdso_function_that_only_jumps_names_its_body(tmp_path):
 
 
 def cxx_program():
-    return build("named_cxx.cc", "-g", compiler="g++")
+    return build("named_cxx.cc", "-g", "-fno-partial-inlining", compiler="g++")
 
 
 def test_cxx_names_are_qualified_and_have_no_parameters():

@@ -273,6 +273,15 @@ static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *inlined)
 	return frame;
 }
 
+/*
+ * GCC splits a function and may inline the second part back. That looks like a call from the
+ * function's first line to itself, but no such call was made.
+ */
+static bool is_rejoined_part(const struct source_frame *callee, const struct source_frame *caller)
+{
+	return callee->function.name == caller->function.name && caller->line == caller->start_line;
+}
+
 static void find_in_unit(struct debug_info *info, struct unit *unit, uint64_t address,
 			 source_frame_list *frames)
 {
@@ -292,7 +301,8 @@ static void find_in_unit(struct debug_info *info, struct unit *unit, uint64_t ad
 		}
 		frame.function = dwarf_names_get(&info->names, &die, &info->effort);
 		frame.start_line = line_in(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
-		if (frame.function.name || instance->caller == NO_CALLER)
+		if ((frame.function.name || instance->caller == NO_CALLER) &&
+		    !(frames->count && is_rejoined_part(&vec_last(frames), &frame)))
 			vec_push(frames, frame);
 		frame = place_of_call(unit, &die);
 		index = instance->caller;
