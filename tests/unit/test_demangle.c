@@ -34,6 +34,7 @@ TEST(rust_names_lose_their_hash_in_both_manglings)
 			 "<app::Grid as app::Sum>Foo::sum");
 	assert_demangles("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar");
 	assert_demangles("_RINvCs1234_7mycrate4spinmEB2_", "mycrate::spin::<u32>");
+	assert_demangles("_RNvC01f", "::f");
 	assert_demangles("_RNCNvCs1234_7mycrate4main0B3_", "mycrate::main::{closure#0}");
 }
 

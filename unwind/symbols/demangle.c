@@ -47,7 +47,8 @@ static void collect(const char *text, size_t size, void *context)
 	struct attempt *attempt = context;
 	size_t taken = MIN(size, NAME_MAX_BYTES - attempt->size);
 
-	memcpy(attempt->text + attempt->size, text, taken);
+	if (taken) /* An empty Rust identifier comes as NULL. */
+		memcpy(attempt->text + attempt->size, text, taken);
 	attempt->size += taken;
 	if (taken < size)
 		siglongjmp(attempt->escape, OUTCOME_DONE);
