@@ -48,7 +48,6 @@ struct library {
 	int (*find_debuginfo)(void *client, const char *hex_build_id, int zero, char **path_out);
 	void (*set_progressfn)(void *client, int (*progress)(void *client, long done, long total));
 	void (*set_user_data)(void *client, void *data);
-	void *(*get_user_data)(void *client);
 };
 
 struct debuginfod {
@@ -83,15 +82,15 @@ static int on_progress(void *client, long done, long total)
 	return 1;
 }
 #else
-#define LIBRARY_NAME "libdebuginfod.so.1"
+#define GET_USER_DATA "debuginfod_get_user_data"
 
 static bool library_load(struct library *library, struct error *err)
 {
-	void *handle = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_GLOBAL);
+	void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_GLOBAL);
 
 #define BIND(name) (library->name = dlsym(handle, "debuginfod_" #name))
 	if (handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) && BIND(set_progressfn) &&
-	    BIND(set_user_data) && BIND(get_user_data))
+	    BIND(set_user_data) && dlsym(handle, GET_USER_DATA))
 		return true;
 #undef BIND
 	return error_set(err, "%s. Install libdebuginfod1 or elfutils-debuginfod-client",
@@ -101,7 +100,7 @@ static bool library_load(struct library *library, struct error *err)
 /* The library calls it at least once a second, and cancels if it returns 1. */
 static int on_progress(void *client, long done, long total)
 {
-	void *(*get_user_data)(void *) = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+	void *(*get_user_data)(void *) = dlsym(RTLD_DEFAULT, GET_USER_DATA);
 	struct transfer *transfer = get_user_data(client);
 
 	return transfer->debuginfod->interrupted || MAX(done, total) > DOWNLOAD_MAX_BYTES ||
@@ -180,6 +179,14 @@ static bool start_worker(struct debuginfod *debuginfod, struct error *err)
 	return !error || error_set(err, "starting a thread: %s", strerror(error));
 }
 
+static bool check_urls(const char *urls, struct error *err)
+{
+	if (urls[strspn(urls, " ")])
+		return true;
+	return error_set(err, "DEBUGINFOD_URLS names no server. Set it, and under sudo pass it on "
+			      "with --preserve-env=DEBUGINFOD_URLS");
+}
+
 /* Notes end up in the profile, so the URLs go there without user names and passwords. */
 static void announce(struct notes *notes, const char *urls)
 {
@@ -205,11 +212,8 @@ struct debuginfod *debuginfod_create(struct notes *notes)
 	debuginfod->notes = notes;
 	pthread_mutex_init(&debuginfod->lock, NULL);
 	pthread_cond_init(&debuginfod->requested, NULL);
-	if (!urls[strspn(urls, " ")]) {
-		error_set(&err,
-			  "DEBUGINFOD_URLS names no server. Set it, and under sudo pass it on "
-			  "with --preserve-env=DEBUGINFOD_URLS");
-	} else if (library_load(&debuginfod->library, &err) && start_worker(debuginfod, &err)) {
+	if (library_load(&debuginfod->library, &err) && check_urls(urls, &err) &&
+	    start_worker(debuginfod, &err)) {
 		announce(notes, urls);
 		return debuginfod;
 	}
@@ -269,6 +273,10 @@ static void wait_for(struct debuginfod *debuginfod, struct request *request)
 	int64_t start_ns = clock_now_ns();
 	int64_t allowed_ns = MIN(WAIT_EACH_NS, WAIT_TOTAL_NS - debuginfod->waited_ns);
 	struct timespec pause = timespec_from_ns(POLL_NS);
+
+	/* Downloads go one at a time, so one behind a slow one is not worth waiting for. */
+	if (request > debuginfod->requests.items && request[-1].state == REQUEST_PENDING)
+		allowed_ns = 0;
 
 	while (request->state == REQUEST_PENDING && !debuginfod->interrupted &&
 	       clock_now_ns() - start_ns < allowed_ns) {

@@ -58,15 +58,17 @@ static void drop(struct jit_maps *maps, size_t index)
 	vec_swap_remove(&maps->maps, index);
 }
 
-/* Drops the least recently used maps, but never the last one. */
-static void make_room(struct jit_maps *maps)
+/* Drops the least recently used maps. */
+static void make_room(struct jit_maps *maps, const struct jit_map *kept)
 {
 	while (maps->maps.count > 1) {
-		size_t oldest = 0, total = 0;
+		size_t oldest = maps->maps.items[0] == kept, total = 0;
 
 		for (size_t i = 0; i < maps->maps.count; i++) {
-			total += perf_map_size_bytes(&maps->maps.items[i]->names);
-			if (maps->maps.items[i]->used_ns < maps->maps.items[oldest]->used_ns)
+			const struct jit_map *map = maps->maps.items[i];
+
+			total += perf_map_size_bytes(&map->names);
+			if (map != kept && map->used_ns < maps->maps.items[oldest]->used_ns)
 				oldest = i;
 		}
 		if (maps->maps.count <= MAPS_MAX && total <= TOTAL_MAX_BYTES)
@@ -171,12 +173,14 @@ static void read_changes(struct jit_maps *maps, struct jit_map *map, const struc
 	int64_t start_ns = clock_now_ns();
 	bool large = status->st_size - map->offset > WINDOW_MAX_BYTES / 16;
 
-	read_up_to(map, status->st_size);
+	map->version = ++maps->last_version;
 	/* A file that is rewritten without end must not take all of the namer's time. */
+	if (large && start_ns < map->rest_until_ns)
+		return;
+	read_up_to(map, status->st_size);
 	if (large)
 		map->rest_until_ns = start_ns + RESTART_COST_FACTOR * (clock_now_ns() - start_ns);
 	map->modified = status->st_mtim;
-	map->version = ++maps->last_version;
 	if (map->window_start)
 		notes_add(maps->notes, "%s is too long: only its newest lines are used", map->path);
 	if (map->names.bad_lines)
@@ -202,14 +206,11 @@ struct jit_names jit_maps_refresh(struct jit_maps *maps, const struct layout *la
 {
 	struct jit_map *map = map_of(maps, layout);
 	uint64_t version = map->version;
-	int64_t now_ns = clock_now_ns();
 
-	map->used_ns = INT64_MAX;
-	if (now_ns >= map->rest_until_ns)
-		refresh(maps, map, layout);
+	map->used_ns = clock_now_ns();
+	refresh(maps, map, layout);
 	if (map->version != version || maps->maps.count > MAPS_MAX)
-		make_room(maps);
-	map->used_ns = now_ns;
+		make_room(maps, map);
 	return (struct jit_names){ &map->names, map->version };
 }
 
