@@ -45,12 +45,13 @@ def test_no_lines_gives_only_functions(lab):
 
 
 def test_cxx_profile_shows_plain_names_in_pprof(lab):
-    target = lab.target("named_cxx.cc", flags=["-g"], compiler="g++")
-    profile = lab.record(target, samples=5, keep=lambda s: s.has("shop::Basket<int>::add"))
+    target = lab.target("named_cxx.cc", flags=["-g", "-DSMALL"], compiler="g++")
+    inlined = "shop::(anonymous namespace)::Scale::weigh"
+    profile = lab.record(target, samples=5, keep=lambda sample: sample.has(inlined))
     top = tool("go", "tool", "pprof", "-top", "-sample_index=samples", "-nodefraction=0",
                profile.path)
     assert re.search(r" shop::Basket<int>::total$", top, re.M)
-    assert " shop::(anonymous namespace)::Scale::weigh (inline)" in top
+    assert f" {inlined} (inline)" in top
 
 
 @pytest.mark.fetched
@@ -68,7 +69,7 @@ def test_stripped_program_is_grouped_by_function_and_the_summary_says_what_to_do
     target = lab.launch(strip(program, lab.directory / "server"))
     profile = lab.record(target, samples=5, keep=lambda sample: sample.names[:3] == expected)
     for text in (" ".join(profile.messages.split()), " ".join(profile.comments)):
-        assert re.search("symbols are missing for [^.]*server|symbols are missing.*, server", text)
+        assert re.search(r"symbols are missing for (\S+, )*server,", text)
         assert "--debug-dir DIR or --debuginfod" in text
 
     keep_debug(program, lab.directory / "debug/server.debug")
