@@ -131,8 +131,8 @@ static struct module *find_module(struct module_finder *finder, const struct map
 {
 	static int (*const sources[])(const struct loader *, const struct maps_entry *) = {
 		open_mapped,
-		open_in_root,
 		open_executable,
+		open_in_root,
 		open_on_host,
 	};
 	struct loader *loader = CONTAINER_OF(finder, struct loader, finder);

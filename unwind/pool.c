@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-	MAX_IDLE_MODULES = 48
+	MAX_IDLE_MODULES = 48,
+	TAIL_BYTES = 256 << 10,
 };
 
 struct pooled_module {
@@ -122,11 +123,23 @@ static bool make_room(struct pool *pool)
 	return false;
 }
 
+/* GNU ld leaves the symbol table out of the build id. Its names are at the end of the file. */
+static bool same_tail(const struct module *a, const struct module *b)
+{
+	ssize_t size = MIN(a->status.st_size, TAIL_BYTES);
+	AUTO_FREE char *tails = xmalloc(2 * size);
+
+	return pread(a->fd, tails, size, a->status.st_size - size) == size &&
+	       pread(b->fd, tails + size, size, a->status.st_size - size) == size &&
+	       memcmp(tails, tails + size, size) == 0;
+}
+
 static bool same_content(const struct module *known, const struct module *module)
 {
 	return *module->build_id && known->status.st_size == module->status.st_size &&
 	       known->fingerprint.hash == module->fingerprint.hash &&
-	       strcmp(known->build_id, module->build_id) == 0 && module_is_intact(known);
+	       strcmp(known->build_id, module->build_id) == 0 && module_is_intact(known) &&
+	       same_tail(known, module);
 }
 
 struct module *pool_add_module(struct pool *pool, int fd)

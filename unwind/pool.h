@@ -19,9 +19,9 @@ uint64_t pool_serial(struct pool *pool);
 struct module *pool_find_module(struct pool *pool, const struct stat *status);
 
 /*
- * Takes over `fd`. Returns the module with that content: a known one with the same build id and
- * size (a stripped copy has fewer names), or a new one. NULL if it is not an ELF file, or if
- * modules have used up their share of descriptors.
+ * Takes over `fd`. Returns the module with that content: a known one with the same build id,
+ * size and ending (a stripped copy has fewer names), or a new one. NULL if it is not an ELF file,
+ * or if modules have used up their share of descriptors.
  */
 struct module *pool_add_module(struct pool *pool, int fd);
 

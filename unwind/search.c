@@ -36,14 +36,16 @@ static bool spend(struct walk *walk, size_t effort)
 	return walk->effort_left;
 }
 
-static struct frame_shape measure(struct walk *walk, const struct region *region,
+static struct frame_shape measure(struct walk *walk, const struct raw_frame *frame,
 				  struct code_range function)
 {
-	uint64_t key = code_key(region, function.start + region->bias);
+	const struct region *region = frame->region;
+	uint64_t key = code_key(region, frame->address);
 	uint64_t packed = map_get(&walk->walker->shapes, key);
 
 	if (!packed) {
-		struct frame_shape shape = prologue_measure(region->module, function);
+		struct frame_shape shape =
+			prologue_measure(region->module, function, frame->address - region->bias);
 
 		packed = (uint64_t)shape.least_bytes << 2 | shape.is_fixed << 1 | 1;
 		map_put(&walk->walker->shapes, key, packed);
@@ -151,7 +153,7 @@ static bool search_frame_base(struct search *search, const struct row *row,
 	if (!chunk || registers_has(&position->registers, number))
 		return false;
 	if (number == arch->frame_pointer)
-		search->shape = measure(walk, search->frame.region, search->function);
+		search->shape = measure(walk, &search->frame, search->function);
 	if (row->cfa.kind == RULE_REGISTER)
 		search->least_frame_bytes = search->shape.least_bytes + row->cfa.operand;
 

@@ -12,7 +12,7 @@
 struct walker {
 	struct row_cache rows;
 	struct map links;  /* By return address and callee; see unwind/calls.h. */
-	struct map shapes; /* By function; see unwind/code/prologue.h. */
+	struct map shapes; /* By address; see unwind/code/prologue.h. */
 };
 
 void walker_deinit(struct walker *walker);

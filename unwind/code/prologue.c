@@ -3,52 +3,66 @@
 #include "unwind/code/reader.h"
 
 enum {
-	MAX_FUNCTION_BYTES = 256 << 10
+	MAX_FUNCTION_BYTES = 256 << 10,
+	PROBE_STEP_BYTES = 4096,
 };
 
-enum stage {
-	STAGE_BEFORE, /* The frame pointer has yet to be set. */
-	STAGE_PROLOGUE,
-	STAGE_PROBING,
-	STAGE_BODY,
+/* Reads a function from start to end, whatever its branches do. */
+struct sweep {
+	enum {
+		STAGE_BEFORE, /* The frame pointer has yet to be set. */
+		STAGE_PROLOGUE,
+		STAGE_PROBING,
+		STAGE_BODY,
+	} stage;
+	int64_t prologue_bytes;
+	int64_t bytes; /* With what the code has pushed or popped since the last jump or call. */
+	bool grows;
 };
 
-static enum stage advance(enum stage stage, const struct instruction *instruction, int64_t *bytes)
+static void advance(struct sweep *sweep, const struct instruction *instruction)
 {
-	if (stage == STAGE_BEFORE && instruction->effect == EFFECT_FP_FROM_SP) {
-		*bytes = instruction->amount;
-		return STAGE_PROLOGUE;
+	if (sweep->stage == STAGE_BEFORE) {
+		if (instruction->effect == EFFECT_FP_FROM_SP)
+			*sweep = (struct sweep){ STAGE_PROLOGUE, instruction->amount,
+						 instruction->amount, false };
+		return;
 	}
-	if (stage == STAGE_PROBING)
-		return instruction->flow == FLOW_NEXT ? STAGE_PROBING : STAGE_PROLOGUE;
-	if (stage != STAGE_PROLOGUE)
-		return stage;
-	if (instruction->effect == EFFECT_PROBE && instruction->amount > 0 &&
-	    instruction->amount % 4096 == 0) {
-		*bytes += instruction->amount;
-		return STAGE_PROBING;
+	sweep->grows |= instruction->effect == EFFECT_SP_GROWS;
+	if (sweep->stage == STAGE_PROLOGUE && instruction->effect == EFFECT_PROBE &&
+	    instruction->amount > 0 && instruction->amount % PROBE_STEP_BYTES == 0) {
+		sweep->prologue_bytes += instruction->amount;
+		sweep->stage = STAGE_PROBING;
+	} else if (instruction->flow != FLOW_NEXT) {
+		sweep->bytes = sweep->prologue_bytes;
+		sweep->stage = sweep->stage == STAGE_PROBING ? STAGE_PROLOGUE : STAGE_BODY;
+	} else if (sweep->stage != STAGE_PROBING) {
+		if (instruction->effect == EFFECT_SP_FROM_FP)
+			sweep->bytes = -(int64_t)instruction->amount;
+		sweep->bytes -= instruction->sp_change;
+		if (sweep->stage == STAGE_PROLOGUE)
+			sweep->prologue_bytes = MAX(sweep->prologue_bytes, sweep->bytes);
 	}
-	if (instruction->flow != FLOW_NEXT || instruction->sp_change > 0)
-		return STAGE_BODY;
-	*bytes -= instruction->sp_change;
-	return STAGE_PROLOGUE;
 }
 
-struct frame_shape prologue_measure(const struct module *module, struct code_range function)
+struct frame_shape prologue_measure(const struct module *module, struct code_range function,
+				    uint64_t elf_address)
 {
 	struct code_reader reader = { .module = module };
 	struct instruction instruction;
-	enum stage stage = STAGE_BEFORE;
+	struct sweep sweep = { 0 }, there = { 0 };
 	uint64_t at = function.start;
-	int64_t bytes = 0;
-	bool grows = false;
 
 	for (; at < function.limit && at - function.start < MAX_FUNCTION_BYTES &&
 	       code_read(&reader, at, &instruction);
 	     at += instruction.size) {
-		grows |= stage != STAGE_BEFORE && instruction.effect == EFFECT_SP_GROWS;
-		stage = advance(stage, &instruction, &bytes);
+		if (elf_address - at < instruction.size)
+			there = sweep;
+		advance(&sweep, &instruction);
 	}
-	return (struct frame_shape){ MIN(MAX(bytes, 0), INT32_MAX),
-				     stage != STAGE_BEFORE && !grows && at == function.limit };
+	return (struct frame_shape){
+		.least_bytes = MIN(MAX(there.bytes, 0), INT32_MAX),
+		.is_fixed = there.stage != STAGE_BEFORE && there.stage != STAGE_PROBING &&
+			    !sweep.grows && at == function.limit,
+	};
 }

@@ -8,4 +8,6 @@ struct frame_shape {
 	bool is_fixed; /* Only arguments for a call can add to that. */
 };
 
-struct frame_shape prologue_measure(const struct module *module, struct code_range function);
+/* `elf_address` is in the instruction that has yet to finish. */
+struct frame_shape prologue_measure(const struct module *module, struct code_range function,
+				    uint64_t elf_address);

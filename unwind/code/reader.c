@@ -40,10 +40,14 @@ bool code_read_call_before(const struct module *module, uint64_t elf_address,
 {
 	/* x86 cannot be read backwards, so try each length, those that say the most first. */
 	static const uint8_t lengths[] = { 5, 6, 2, 3, 4, LONGEST_CALL_BYTES };
-	uint8_t bytes[LONGEST_CALL_BYTES];
+	uint8_t bytes[LONGEST_CALL_BYTES] = { 0 };
 
-	if (module_read(module, elf_address - sizeof(bytes), bytes, sizeof(bytes)) < sizeof(bytes))
-		return false;
+	/* The segment may start with the call. */
+	for (size_t size = sizeof(bytes); size; size--) {
+		if (module_read(module, elf_address - size, bytes + sizeof(bytes) - size, size) ==
+		    size)
+			break;
+	}
 	for (size_t i = 0; i < sizeof(lengths); i++) {
 		size_t length = lengths[i];
 
