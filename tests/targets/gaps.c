@@ -67,5 +67,6 @@ static FRAME void descend(int depth)
 
 int main(int argc, char **argv)
 {
+	setbuf(stdin, NULL); /* poll() must see every line. */
 	descend((int)strtol(argv[argc - 1], NULL, 10));
 }
