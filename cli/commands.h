@@ -5,3 +5,5 @@
 
 extern const struct command command_record;
 extern const struct command command_convert;
+extern const struct command command_report;
+extern const struct command command_diff;

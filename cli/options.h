@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/proc.h"
+#include "cli/view_options.h"
 #include "unwind/unwinder.h"
 
 enum exit_status {
@@ -54,6 +55,9 @@ struct options {
 	const char *format;
 	const char *value;
 	text_list binaries;
+
+	bool json;
+	struct view_options view;
 };
 
 struct command {

@@ -1,26 +1,9 @@
 #include "output/views/about.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "output/views/wording.h"
-
-bool about_find_type(const struct profile_header *header, const char *name, size_t *type_out,
-		     struct error *err)
-{
-	AUTO(buffer_deinit) struct buffer names = { 0 };
-
-	for (size_t i = 0; i < header->type_count; i++) {
-		if (strcasecmp(header->types[i].name, name) == 0) {
-			*type_out = i;
-			return true;
-		}
-		buffer_printf(&names, "%s%s", i ? ", " : "", header->types[i].name);
-	}
-	return error_set(err, "the profile has no value '%s'; it has %s", name,
-			 buffer_text(&names));
-}
 
 void about_add_amount(struct buffer *out, int64_t amount, const struct value_type *type)
 {

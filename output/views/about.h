@@ -4,10 +4,6 @@
 #include "base/buffer.h"
 #include "profile/tally.h"
 
-/* Finds a column by its name, in any letter case. The error lists the names. */
-bool about_find_type(const struct profile_header *header, const char *name, size_t *type_out,
-		     struct error *err);
-
 /* Appends "2.5 s of CPU time" or "300 samples", printable. */
 void about_add_amount(struct buffer *out, int64_t amount, const struct value_type *type);
 

@@ -1,6 +1,5 @@
 #include "output/views/comparison.h"
 
-#include "output/views/about.h"
 #include "profile/amount.h"
 
 const char *scaling_name(enum scaling scaling)
@@ -104,23 +103,21 @@ static bool refuse_columns(const struct comparison *comparison, struct error *er
 			 buffer_text(&text));
 }
 
-bool comparison_prepare(struct comparison *comparison, const char *value_name, struct error *err)
+bool comparison_prepare(struct comparison *comparison, struct error *err)
 {
 	const struct tally *after = comparison->tallies[AFTER];
-	size_t wanted = after->footer.default_type;
 
 	if (!settle_scaling(comparison, err))
 		return false;
-	if (value_name && !about_find_type(&after->header, value_name, &wanted, err))
-		return error_wrap(err, "%s", comparison->names[AFTER]);
 	for (size_t type = 0; type < after->header.type_count; type++)
 		share_column(comparison, type);
 	for (size_t column = 0; column < comparison->column_count; column++) {
 		comparison->shown = column;
-		if (comparison->columns[column].types[AFTER] == wanted)
+		if (comparison->columns[column].types[AFTER] == after->footer.default_type)
 			return true;
 	}
-	return (comparison->column_count && !value_name) || refuse_columns(comparison, err);
+	return (comparison->column_count && !comparison->insists_on_default) ||
+	       refuse_columns(comparison, err);
 }
 
 void comparison_add_scaling(struct buffer *out, const struct comparison *comparison, size_t column)

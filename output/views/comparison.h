@@ -29,14 +29,16 @@ struct comparison {
 	const struct tally *tallies[SIDES];
 	const char *names[SIDES];
 	enum scaling scaling;
+	bool insists_on_default; /* Else, if BEFORE lacks AFTER's default column, another will do.
+				  */
 
 	struct shared_column columns[VALUES_MAX];
 	size_t column_count;
 	size_t shown; /* One of the columns. */
 };
 
-/* Sets the rest, and settles SCALING_AUTO. `value_name` chooses the column; it may be NULL. */
-bool comparison_prepare(struct comparison *comparison, const char *value_name, struct error *err);
+/* Sets the rest, and settles SCALING_AUTO. */
+bool comparison_prepare(struct comparison *comparison, struct error *err);
 
 const struct value_type *comparison_type(const struct comparison *comparison, size_t column);
 

@@ -32,6 +32,8 @@ struct short_text wording_amount(int64_t amount, const char *unit)
 {
 	int64_t ns;
 
+	if (ns_in(unit) && !amount)
+		return (struct short_text){ "0 s" };
 	if (ns_in(unit) && !__builtin_mul_overflow(amount, ns_in(unit), &ns))
 		return text_duration(ns);
 	if (strcmp(unit, "bytes") != 0)
