@@ -44,8 +44,10 @@ static bool print_report(const struct options *options, struct report_request *r
 			 struct error *err)
 {
 	AUTO(tally_cleanup) struct tally *tally = tally_create(TALLY_NO_LIMIT);
+	struct options reading = *options;
 
-	if (!inputs_read(options->operands.items, options->operands.count, options, &tally->sink,
+	reading.quiet |= isatty(STDOUT_FILENO); /* The report has the same notes. */
+	if (!inputs_read(options->operands.items, options->operands.count, &reading, &tally->sink,
 			 err))
 		return false;
 	request->type = tally->footer.default_type;

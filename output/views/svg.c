@@ -149,16 +149,20 @@ static void add_box(struct picture *picture, uint32_t index, double x, double wi
 		name = frame_name(call_tree_frame(&picture->tree, index));
 		style = frame_style(call_tree_frame(&picture->tree, index));
 	}
+
+	int64_t total = nodes[index].total;
+	AUTO_FREE char *figures = xasprintf(
+		" (%s, %s)",
+		wording_amount(total, picture->tally->header.types[picture->type].unit).text,
+		wording_share(amount_share(total, nodes[CALL_ROOT].total)).text);
+
 	buffer_add_text(out, "<g><title>");
 	add_escaped(out, name, TOOLTIP_CELLS);
-	buffer_printf(
-		out,
-		" (%s, %s)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"2\" "
-		"fill=\"#%06" PRIx32 "\"/>",
-		wording_amount(nodes[index].total, picture->tally->header.types[picture->type].unit)
-			.text,
-		wording_share(amount_share(nodes[index].total, nodes[CALL_ROOT].total)).text, x, y,
-		width > 2 ? width - 1 : width, ROW_HEIGHT - 1, colour_of(style, name));
+	add_escaped(out, figures, TOOLTIP_CELLS);
+	buffer_printf(out,
+		      "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"2\" "
+		      "fill=\"#%06" PRIx32 "\"/>",
+		      x, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1, colour_of(style, name));
 	if (width > 8 + 5 * CELL_WIDTH) {
 		buffer_printf(out, "<text x=\"%.2f\" y=\"%d\">", x + 4, y + 13);
 		add_escaped(out, name, (size_t)((width - 8) / CELL_WIDTH));

@@ -39,6 +39,7 @@ def run(lab):
     with chromium() as driver:
         for shape in (bushy, even):
             path = converted(lab, shape(), ".html")
+            assert "[rare stacks]" not in path.read_text(), "the page must have every node"
             for view in ("flame", "inverted"):
                 seconds = [seconds_to_open(driver, path, f"#view={view}") for _ in range(3)]
                 yield Figure(f"{NODES:,} nodes, {shape.__name__}, {view} view",

@@ -36,6 +36,10 @@ def test_default_column_is_drawn(lab):
     assert picture.box("schedule").title == "schedule (2.0 s, 66.7%)" and "kernel" in picture.text
 
 
+def test_smallest_share_is_escaped_too(lab):
+    assert Picture(lab, Made().add("hot", 9997).add("cold", 3)).box("cold (3.0 ms, <0.1%)")
+
+
 def test_hostile_names_stay_text(lab):
     picture = Picture(lab, hostile())
     assert {each.tag.split("}")[1] for each in picture.root.iter()} == {"svg", "g", "title", "rect",

@@ -2,6 +2,7 @@
 // their lines. Children are made when first asked for, so the work follows what is on the screen.
 
 const PLACES_SHOWN = 4;
+const MEMBERS_KEPT = 64; // A longer list goes once it is used, or deep recursion would fill memory.
 
 class Box {
   constructor(tree, parent, name) {
@@ -13,7 +14,7 @@ class Box {
     this.frame = null; // Of its heaviest node. The root and a group have none.
     this.heaviest = 0;
     this.isGroup = false;
-    // Pairs of numbers: a node, and the node whose value it carries. Dropped once it has children.
+    // Pairs of numbers: a node, and the node whose value it carries.
     this.members = [];
     this.madeChildren = null;
     this.madePlaces = null;
@@ -28,7 +29,10 @@ class Box {
     const { profile, values } = this.tree;
     const width = values.before[source] + values.after[source];
 
-    this.members.push(node, source);
+    if (this.members.length)
+      this.members.push(node, source);
+    else
+      this.members = [node, source]; // Most have one, and push() would reserve room for many.
     addToPair(this, values, source);
     if (width > this.heaviest) {
       this.heaviest = width;
@@ -40,8 +44,10 @@ class Box {
   get children() {
     if (!this.madeChildren) {
       this.madeChildren = this.tree.childrenOf(this);
-      this.madePlaces = this.places;
-      this.members = null;
+      if (this.members.length > MEMBERS_KEPT) {
+        this.madePlaces = this.places;
+        this.members = null;
+      }
     }
     return this.madeChildren;
   }
@@ -108,21 +114,24 @@ class BoxTree {
     this.profile = selection.profile;
     this.isInverted = isInverted;
     this.values = isInverted ? selection.own : selection.total;
+    this.latestBoxes = new Array(this.profile.functions.length).fill(null); // By function.
     this.root = Object.assign(new Box(this, null, 'all'), selection.whole);
     this.root.members.push(ROOT, ROOT);
   }
 
   childrenOf(box) {
-    const { profile } = this;
-    const children = new Map();
+    const { profile, latestBoxes } = this;
+    const children = [];
 
     this.eachBelow(box, (node, source) => {
       const fn = profile.fn[node];
-      if (!children.has(fn))
-        children.set(fn, new Box(this, box, profile.functions[fn].name));
-      children.get(fn).add(node, source);
+      if (latestBoxes[fn]?.parent !== box) {
+        latestBoxes[fn] = new Box(this, box, profile.functions[fn].name);
+        children.push(latestBoxes[fn]);
+      }
+      latestBoxes[fn].add(node, source);
     });
-    return [...children.values()].sort((a, b) => b.width - a.width || (a.name < b.name ? -1 : 1));
+    return children.sort((a, b) => b.width - a.width || (a.name < b.name ? -1 : 1));
   }
 
   eachBelow(box, visit) {

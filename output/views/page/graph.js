@@ -3,7 +3,6 @@
 const ROW_PX = 22;
 const MARGIN_PX = 8;
 const TEXT_INSET_PX = 5;
-const ROWS_AHEAD = 40; // Laid out below the view, so that most graphs know their height at once.
 
 class Graph {
   /** onPoint(box, mouseEvent) tells which box is pointed at; either may be missing. */
@@ -21,7 +20,10 @@ class Graph {
     this.canvas.addEventListener('mousemove', event => this.point(this.cellUnder(event), event));
     this.canvas.addEventListener('mouseleave', () => this.point(null));
     this.canvas.addEventListener('click', event => this.zoom(this.cellUnder(event)?.box));
-    new ResizeObserver(() => this.resize()).observe(this.view);
+    new ResizeObserver(() => {
+      if (this.view.clientWidth !== this.width || this.view.clientHeight !== this.height)
+        this.resize();
+    }).observe(this.view);
   }
 
   get isZoomed() {
@@ -60,13 +62,13 @@ class Graph {
       return;
     if (!this.layout || width !== this.width) {
       this.layout = new Layout(this.focus, width - 2 * MARGIN_PX);
-      this.cursor = null;
-      this.onPoint(null);
+      this.point(null);
     }
     this.width = width;
     this.height = height;
-    this.canvas.width = Math.round(width * devicePixelRatio);
-    this.canvas.height = Math.round(height * devicePixelRatio);
+    this.ratio = devicePixelRatio;
+    this.canvas.width = Math.round(width * this.ratio);
+    this.canvas.height = Math.round(height * this.ratio);
     this.canvas.style.width = `${width}px`;
     this.canvas.style.height = `${height}px`;
     this.draw();
@@ -78,18 +80,24 @@ class Graph {
   }
 
   point(cell, event) {
+    const outline = byId('cursor');
+
+    this.cursor = cell;
     this.canvas.style.cursor = cell ? 'pointer' : '';
-    this.onPoint(cell?.box, event);
-    if (cell !== this.cursor) {
-      this.cursor = cell;
-      this.draw();
+    outline.hidden = !cell;
+    if (cell) {
+      outline.style.inset = `${MARGIN_PX + cell.row * ROW_PX}px auto auto ${MARGIN_PX + cell.x}px`;
+      outline.style.width = `${Math.max(cell.width - 1, 1)}px`;
+      outline.style.height = `${ROW_PX - 1}px`;
     }
+    this.onPoint(cell?.box, event);
   }
 
   /** Points at a cell and brings it into view. */
   goTo(cell) {
     if (!cell)
       return;
+    this.setExtent(); // The cell may be in a row that is new.
     const top = cell.row * ROW_PX;
     const lowest = top + ROW_PX + 2 * MARGIN_PX - this.height;
     this.view.scrollTop = Math.min(Math.max(this.view.scrollTop, lowest), top);
@@ -102,7 +110,6 @@ class Graph {
 
   goToNextMatch() {
     const cells = this.matches ? this.layout.matching(this.matches) : [];
-    this.draw(); // The search may have added rows to scroll to.
     this.goTo(cells[(cells.indexOf(this.cursor) + 1) % cells.length]);
   }
 
@@ -127,7 +134,7 @@ class Graph {
   setExtent() {
     const { layout, view } = this;
 
-    layout.reach((view.scrollTop + this.height) / ROW_PX + ROWS_AHEAD);
+    layout.reach((view.scrollTop + this.height) / ROW_PX + 1);
     const rows = Math.max(layout.rows.length,
                           layout.isComplete ? 0 : this.focus.tree.selection.depth + 1);
     byId('extent').style.height = `${rows * ROW_PX + 2 * MARGIN_PX}px`;
@@ -142,27 +149,20 @@ class Graph {
     const top = this.view.scrollTop - MARGIN_PX;
     const rows = this.layout.rows.slice(Math.max(top / ROW_PX, 0), (top + this.height) / ROW_PX + 1);
 
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     context.clearRect(0, 0, this.width, this.height);
     context.translate(MARGIN_PX, -Math.round(top));
     context.font = `12px ${getComputedStyle(document.body).fontFamily}`;
     context.textBaseline = 'middle';
     for (const row of rows)
       row.forEach(cell => this.drawCell(cell));
-    context.globalAlpha = 1;
-    if (this.cursor) {
-      const { x, row, width } = this.cursor;
-      context.strokeStyle = this.palette.outline;
-      context.lineWidth = 1.5;
-      context.strokeRect(x, row * ROW_PX, Math.max(width - 1, 1), ROW_PX - 1);
-    }
   }
 
   drawCell(cell) {
     const { context, palette, matches } = this;
     const isFound = Boolean(matches) && cell.box.matches(matches);
     const isFaded = matches ? !isFound : cell.row < this.layout.focusRow;
-    const snap = x => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const snap = x => Math.round(x * this.ratio) / this.ratio;
     const x = snap(cell.x);
     const y = cell.row * ROW_PX;
     const width = snap(cell.x + cell.width) - x - (cell.width > 3 ? 1 : 0);
@@ -176,7 +176,7 @@ class Graph {
       context.roundRect(x, y, width, ROW_PX - 1, 3);
       context.fill();
     } else {
-      context.fillRect(x, y, Math.max(width, 1), ROW_PX - 1);
+      context.fillRect(x, y, width || 1, ROW_PX - 1);
     }
     if (width > 26) {
       context.globalAlpha = 1;

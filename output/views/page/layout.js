@@ -1,7 +1,8 @@
 // Where the boxes go, row by row, when one of them fills the width. A cell is a box with its row,
 // x and width in pixels.
 
-const NARROWEST_PX = 0.4;
+const NARROWEST_PX = 0.5;
+const CELLS_AHEAD = 5000; // Laid out unasked, so that most graphs know their height at once.
 
 class Layout {
   constructor(focus, width) {
@@ -9,17 +10,19 @@ class Layout {
     this.scale = width / focus.width;
     this.rows = focus.trail.map((box, row) => [{ box, row, x: 0, width }]);
     this.focusRow = this.rows.length - 1;
+    this.cellCount = 0;
     this.isComplete = false;
   }
 
   /** Lays out at least `count` rows, if there are so many. */
   reach(count) {
-    while (!this.isComplete && this.rows.length < count) {
+    while (!this.isComplete && (this.rows.length < count || this.cellCount < CELLS_AHEAD)) {
       const row = [];
       for (const cell of this.rows[this.rows.length - 1]) {
         if (!cell.box.isGroup || cell.box === this.focus)
           this.placeChildren(cell, row);
       }
+      this.cellCount += row.length;
       if (row.length)
         this.rows.push(row);
       else

@@ -11,29 +11,36 @@ const STYLE_COLOURS = {
 
 const THEMES = {
   light: {
-    lightness: 72, saturation: 1, text: '#22180f', plain: '#e7e5e1', outline: '#1f2328',
+    lightness: 72, saturation: 1, text: '#22180f', plain: '#e7e5e1',
     fadedText: '#5d5852',
     found: '#ef6fc4', same: [226, 226, 229], grew: [244, 98, 88], shrank: [92, 156, 246],
   },
   dark: {
-    lightness: 63, saturation: 0.82, text: '#17110b', plain: '#9ba1ab', outline: '#fff',
+    lightness: 63, saturation: 0.82, text: '#17110b', plain: '#9ba1ab',
     fadedText: '#c9c6c2',
     found: '#f569c6', same: [158, 163, 173], grew: [247, 92, 82], shrank: [74, 148, 252],
   },
 };
 
-/** From -0.5 to 0.5, and the same for a name in every profile. */
-function nameOffset(name) {
+const SHADES = 16;
+
+/** The same for a name in every profile. */
+function shadeOf(name) {
   let hash = 0;
-  for (let at = Math.max(name.length - 32, 0); at < name.length; at++)
+  for (let at = Math.max(name.length - 12, 0); at < name.length; at++)
     hash = Math.imul(hash ^ name.charCodeAt(at), 0x9e3779b1);
-  return (hash >>> 24) / 255 - 0.5;
+  return (hash >>> 24) % SHADES;
 }
 
 class Palette {
   constructor(theme, profile) {
     Object.assign(this, THEMES[theme]);
     this.profile = profile;
+    this.shades = {};
+    for (const style of Object.keys(STYLE_COLOURS)) {
+      this.shades[style] = Array.from({ length: SHADES },
+                                      (_, shade) => this.ofStyle(style, shade / SHADES - 0.5));
+    }
   }
 
   ofStyle(style, offset = 0) {
@@ -52,7 +59,7 @@ class Palette {
   ofBox(box) {
     if (this.profile.isDiff)
       return this.ofChange((box.after - box.before) / Math.max(box.after, box.before));
-    return box.frame ? this.ofStyle(box.frame.style, nameOffset(box.name)) : this.plain;
+    return box.frame ? this.shades[box.frame.style][shadeOf(box.name)] : this.plain;
   }
 
   /** Pairs of a colour and what it means. */

@@ -101,15 +101,25 @@ class FunctionTable {
   }
 }
 
+/** The first few that a sort would give, for much less. */
+function largestRows(rows, size) {
+  let largest = [];
+
+  for (const row of rows) {
+    if (size(row) > (largest.length < HOTTEST_SHOWN ? 1e-9 : size(largest[HOTTEST_SHOWN - 1])))
+      largest = sortedRows([...largest, row], size, false).slice(0, HOTTEST_SHOWN);
+  }
+  return largest;
+}
+
 function showHottest(selection, onChoose) {
   const { isDiff } = selection.profile;
   const value = row => (isDiff ? selection.change(row.own) : selection.share(row.own));
   const size = row => Math.abs(value(row));
-  const rows = sortedRows(selection.functions.filter(row => size(row) > 1e-9), size, false)
-    .slice(0, HOTTEST_SHOWN);
+  const rows = largestRows(selection.functions, size);
 
   byId('hottest-heading').textContent =
-    `${isDiff ? 'Largest changes in' : 'Most'} own ${selection.column.label}`;
+    `${isDiff ? 'Change in' : 'Most'} own ${selection.column.label}`;
   fill(byId('hottest-list'), rows.map(row => {
     const figure = isDiff ? element('span', changeClass(value(row)), changeText(value(row)))
       : element('span', '', shareText(value(row)));
