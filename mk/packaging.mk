@@ -1,10 +1,10 @@
 # The source archive, and the packages that are built from it.
-MAINTAINER ?= The sampler authors <sampler@example.org>
+export MAINTAINER ?= The sampler authors <sampler@example.org>
 ARCHIVE := $(BUILD)/sampler-$(VERSION).tar.gz
 
 # A package is built as its own recipe says, whatever this make was given.
-PACKAGER := env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u BUILD -u DESTDIR -u PREFIX -u WERROR \
-	MAINTAINER='$(MAINTAINER)'
+PACKAGER := env $(addprefix -u ,MAKEFLAGS MFLAGS MAKELEVEL BUILD WERROR CFLAGS CPPFLAGS LDFLAGS \
+	DESTDIR PREFIX BINDIR DATADIR MANDIR DOCDIR BASHDIR ZSHDIR FISHDIR)
 
 .PHONY: dist deb rpm
 dist:

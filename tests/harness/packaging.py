@@ -24,7 +24,8 @@ def make(*arguments, folder=ROOT, **options):
 
 def make_without_compiling(*arguments):
     """Other tests are running the program, so it must not be linked again."""
-    return make(f"BUILD={BUILD}", f"--old-file={SAMPLER}", *arguments)
+    build = os.path.relpath(BUILD, ROOT)
+    return make(f"BUILD={build}", f"--old-file={build}/sampler", *arguments)
 
 
 def unpack_source(folder):

@@ -1,7 +1,6 @@
 """What a fresh clone builds: the installed program and the static one."""
 import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -53,11 +52,9 @@ def test_static_binary_runs_in_an_empty_chroot(static, lab):
 
 
 def test_static_binary_says_that_it_leaves_debuginfod_out(static, lab):
-    target = lab.target("deep.c")
-    done = subprocess.run([static, "-p", str(target.pid), "-d", "0.1", "--debuginfod"], text=True,
-                          env={"DEBUGINFOD_URLS": lab.directory.as_uri()}, cwd=lab.directory,
-                          capture_output=True, stdin=subprocess.DEVNULL)
-    assert "the static build of sampler leaves it out" in done.stderr
+    profile = lab.record(lab.target("deep.c"), "--debuginfod", samples=1, program=static,
+                         env={"DEBUGINFOD_URLS": lab.directory.as_uri()})
+    assert "the static build of sampler leaves it out" in profile.messages
 
 
 def test_licence_of_each_linked_library_is_stated(static):
