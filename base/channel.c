@@ -1,5 +1,7 @@
 #include "base/channel.h"
 
+#include "base/clock.h"
+
 void parcel_list_add(struct parcel_list *list, struct parcel *parcel)
 {
 	parcel->next = NULL;
@@ -21,9 +23,14 @@ struct parcel *parcel_list_take(struct parcel_list *list)
 
 void channel_init(struct channel *channel, size_t limit_bytes)
 {
+	pthread_condattr_t monotonic;
+
 	*channel = (struct channel){ .limit_bytes = limit_bytes };
 	pthread_mutex_init(&channel->lock, NULL);
-	pthread_cond_init(&channel->changed, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&channel->changed, &monotonic);
+	pthread_condattr_destroy(&monotonic);
 }
 
 void channel_deinit(struct channel *channel)
@@ -86,6 +93,19 @@ static struct parcel *receive(struct channel *channel, bool wait)
 struct parcel *channel_receive(struct channel *channel)
 {
 	return receive(channel, true);
+}
+
+bool channel_wait_until(struct channel *channel, int64_t deadline_ns)
+{
+	struct timespec deadline = timespec_from_ns(deadline_ns);
+	bool has_news;
+
+	pthread_mutex_lock(&channel->lock);
+	while (!(has_news = channel->waiting.first || channel->closed) &&
+	       pthread_cond_timedwait(&channel->changed, &channel->lock, &deadline) == 0)
+		;
+	pthread_mutex_unlock(&channel->lock);
+	return has_news;
 }
 
 struct parcel *channel_try_receive(struct channel *channel)

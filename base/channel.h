@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Embedded in whatever is sent. */
 struct parcel {
@@ -41,6 +42,9 @@ void channel_wait_for_room(struct channel *channel);
 
 /* Waits for a parcel. NULL once the channel is closed and empty. */
 struct parcel *channel_receive(struct channel *channel);
+
+/* Waits for a parcel or the close, until a time on CLOCK_MONOTONIC. False if neither came. */
+bool channel_wait_until(struct channel *channel, int64_t deadline_ns);
 
 /* NULL if nothing waits. */
 struct parcel *channel_try_receive(struct channel *channel);
