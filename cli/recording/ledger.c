@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/recording/parked.h"
 
 /* Threads younger than this are too short-lived for their own clocks to be seen in full. */
 #define BRIEF_NS (250 * NS_PER_MS)
@@ -394,4 +395,12 @@ void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sightin
 		add_process_news(ledger, book, sighting);
 	else
 		add_thread_news(ledger, book, sighting, frames, raw);
+}
+
+void ledger_add_parked(struct ledger *ledger, const struct parked *parked)
+{
+	ledger->totals.parked_samples += parked->weight.ticks;
+	if (parked->raw->end != WALK_COMPLETE)
+		ledger->totals.parked_cut += parked->weight.ticks;
+	parked_emit(parked, ledger->start_ns, ledger->outlet);
 }

@@ -24,4 +24,8 @@ void ledger_add(struct ledger *ledger, pid_t pid, const struct sighting *sightin
 /* After the last sighting: what the processes are known to have used, watched or not. */
 void ledger_expect_cpu(struct ledger *ledger, int64_t cpu_ns);
 
+/* The sample comes out at once. */
+struct parked;
+void ledger_add_parked(struct ledger *ledger, const struct parked *parked);
+
 const struct totals *ledger_totals(const struct ledger *ledger);

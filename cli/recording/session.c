@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "cli/recording/ledger.h"
 #include "cli/recording/outlet.h"
+#include "cli/recording/parked.h"
 #include "cli/terminal.h"
 #include "unwind/namer.h"
 
@@ -23,18 +24,23 @@ enum {
 struct target {
 	pid_t pid;
 	struct space *space;
+	bool is_sighted;	      /* The walker's. */
+	char name[THREAD_NAME_BYTES]; /* The namer's. */
 };
 
 struct walked {
 	struct parcel parcel;
-	struct sighting *sighting;
+	struct sighting *sighting; /* NULL for a parked task, which has the last two instead. */
 	struct raw_stack stack;
+	struct target *target;
+	struct task_weight weight;
 };
 
 struct session {
 	struct unwind_options unwind_options;
 	struct tracer *tracer;
 	struct unwinder *unwinder;
+	struct task_sampler *tasks; /* NULL without --tasks. */
 	struct namer *namer;
 	struct ledger *ledger;
 	struct outlet outlet;
@@ -70,29 +76,59 @@ int session_check_options(const struct options *options, const char *command_nam
 	return EXIT_DONE;
 }
 
+static void send_walked(struct session *session, struct walked *walked)
+{
+	struct parcel_list one = { 0 };
+
+	walked->parcel.size_bytes =
+		sizeof(*walked) + sizeof(*walked->sighting) + raw_stack_size_bytes(&walked->stack);
+	parcel_list_add(&one, &walked->parcel);
+	channel_wait_for_room(&session->unnamed);
+	channel_send(&session->unnamed, &one);
+}
+
+static void send_task(void *session, void *target, struct raw_stack *stack,
+		      struct task_weight weight)
+{
+	struct walked walked = { .stack = *stack, .target = target, .weight = weight };
+
+	send_walked(session, xmemdup(&walked, sizeof(walked)));
+}
+
+/* Parked tasks are sampled while the walker would wait. */
+static struct sighting *next_sighting(struct session *session)
+{
+	int64_t due_ns;
+
+	while ((due_ns = task_sampler_run(session->tasks)) &&
+	       !channel_wait_until(&session->unwalked, due_ns))
+		;
+	return (struct sighting *)channel_receive(&session->unwalked);
+}
+
 static void *walk_sightings(void *argument)
 {
 	struct session *session = argument;
 	struct sighting *sighting;
 
 	pthread_setname_np(pthread_self(), "walker");
-	while ((sighting = (struct sighting *)channel_receive(&session->unwalked))) {
+	while ((sighting = next_sighting(session))) {
 		struct walked *walked = xcalloc(1, sizeof(*walked));
 		struct target *target = sighting->owner;
-		struct parcel_list one = { 0 };
 
+		if (sighting->kind == SIGHTING_THREAD && !target->is_sighted) {
+			target->is_sighted = true;
+			task_sampler_add(session->tasks, target->space, target);
+		}
 		if (sighting->snapshot) {
 			space_walk(target->space, sighting->snapshot, &walked->stack);
 			tracer_recycle(session->tracer, TAKE(sighting->snapshot));
 		} else if (sighting->kind == SIGHTING_PROCESS_END) {
+			task_sampler_remove(session->tasks, target->space);
 			space_destroy(target->space);
 		}
 		walked->sighting = sighting;
-		walked->parcel.size_bytes =
-			sizeof(*walked) + sizeof(*sighting) + raw_stack_size_bytes(&walked->stack);
-		parcel_list_add(&one, &walked->parcel);
-		channel_wait_for_room(&session->unnamed);
-		channel_send(&session->unnamed, &one);
+		send_walked(session, walked);
 	}
 	channel_close(&session->unnamed);
 	return NULL;
@@ -123,6 +159,8 @@ static void take_in(struct session *session, const struct walked *walked)
 	const struct sighting *sighting = walked->sighting;
 	struct target *target = sighting->owner;
 
+	if (sighting->kind == SIGHTING_THREAD)
+		memcpy(target->name, sighting->status.process_name, THREAD_NAME_BYTES);
 	if (sighting->kind == SIGHTING_THREAD && sighting->source == STACK_SNAPSHOT)
 		name_frames(session, walked);
 	ledger_add(session->ledger, target ? target->pid : 0, sighting, &session->frames,
@@ -140,6 +178,16 @@ static void take_in(struct session *session, const struct walked *walked)
 	}
 }
 
+static void take_in_task(struct session *session, const struct walked *walked)
+{
+	struct parked parked = { walked->target->pid, walked->target->name, &session->frames,
+				 &walked->stack, walked->weight };
+
+	session->frames.count = 0;
+	namer_name(session->namer, &walked->stack, &session->frames);
+	ledger_add_parked(session->ledger, &parked);
+}
+
 static void *name_sightings(void *argument)
 {
 	struct session *session = argument;
@@ -147,9 +195,13 @@ static void *name_sightings(void *argument)
 
 	pthread_setname_np(pthread_self(), "namer");
 	while ((walked = (struct walked *)channel_receive(&session->unnamed))) {
-		take_in(session, walked);
+		if (walked->sighting) {
+			take_in(session, walked);
+			sighting_destroy(walked->sighting);
+		} else {
+			take_in_task(session, walked);
+		}
 		raw_stack_deinit(&walked->stack);
-		sighting_destroy(walked->sighting);
 		free(walked);
 	}
 	namer_conclude(session->namer);
@@ -197,6 +249,9 @@ struct session *session_create(const struct options *options, bool once, struct 
 	session->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	session->tracer = tracer_create(&tracer_options, &session->unwalked);
 	session->unwinder = unwinder_create(&session->unwind_options, notes);
+	if (options->tasks)
+		session->tasks = task_sampler_create(tracer_options.period_ns, once,
+						     (struct task_outlet){ send_task, session });
 	session->namer = namer_create(&session->unwind_options, notes);
 	session->ledger = ledger_create((struct ledger_outlet){ outlet_sample, &session->outlet });
 	start_thread(&session->walker_thread, walk_sightings, session);
@@ -210,6 +265,7 @@ void session_destroy(struct session *session)
 		return;
 	ledger_destroy(session->ledger);
 	namer_destroy(session->namer);
+	task_sampler_destroy(session->tasks);
 	unwinder_destroy(session->unwinder);
 	tracer_destroy(session->tracer);
 	outlet_deinit(&session->outlet);
@@ -224,7 +280,7 @@ bool session_add(struct session *session, pid_t pid, struct error *err)
 {
 	struct target *target = xmalloc(sizeof(*target));
 
-	*target = (struct target){ pid, space_create(session->unwinder, pid) };
+	*target = (struct target){ .pid = pid, .space = space_create(session->unwinder, pid) };
 	space_load(target->space);
 	outlet_offer_title(&session->outlet, pid);
 	session->live_processes++;

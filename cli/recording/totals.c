@@ -51,6 +51,12 @@ static void describe_samples(const struct totals *totals, struct notes *sentence
 				  text_count(totals->samples_by_end[end]).text,
 				  walk_end_describe(end));
 	}
+	if (totals->parked_cut)
+		notes_add(
+			sentences,
+			"cut: %s of %s samples of parked tasks end in [truncated]: a task can move on while it is read",
+			text_count(totals->parked_cut).text,
+			text_count(totals->parked_samples).text);
 	if (totals->unsampled_cpu_ns > totals->cpu_ns / 1000)
 		notes_add(
 			sentences,

@@ -23,6 +23,7 @@ struct totals {
 	int64_t unfound_cpu_ns; /* What descendants used outside the watch; known at the end. */
 	int64_t samples_by_end[WALK_END_COUNT]; /* Of those that have a stack. */
 	int64_t samples_by_loss[LOSS_COUNT], wall_ns_by_loss[LOSS_COUNT];
+	int64_t parked_samples, parked_cut; /* Of tasks, which come on top of the threads'. */
 	struct tracer_stats tracer;
 
 	/* Of the processes that have ended, the ones that used most CPU, in that order. */
