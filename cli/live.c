@@ -115,11 +115,9 @@ static bool has_command(const struct live *live)
 
 static void suspend(struct live *live)
 {
-	if (live->on_suspend)
-		live->on_suspend(live->context, true);
+	if (live->before_suspending)
+		live->before_suspending();
 	session_suspend(live->session);
-	if (live->on_suspend)
-		live->on_suspend(live->context, false);
 }
 
 /* While a command runs, what a signal means is up to the command. */
@@ -131,6 +129,7 @@ static void take_signals(struct live *live)
 		if (signals_suspends(signal)) {
 			suspend(live);
 		} else if (signals_ends(signal) && !has_command(live)) {
+			live->was_interrupted = true;
 			session_hurry(live->session);
 			live_stop(live);
 		}

@@ -15,11 +15,8 @@ struct live {
 	struct totals totals; /* For session_get_totals(); final after live_finish(). */
 	int signal_fd;
 	int64_t start_ns;
-	bool once, stopping;
-
-	/* Called before sampler is suspended and after, with the terminal's state in mind. */
-	void (*on_suspend)(void *context, bool is_suspended);
-	void *context;
+	bool once, stopping, was_interrupted;
+	void (*before_suspending)(void); /* May be NULL. */
 };
 
 /*

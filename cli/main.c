@@ -8,10 +8,8 @@
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-	&command_record,
-	&command_report,
-	&command_convert,
-	&command_diff,
+	&command_record, &command_dump,	   &command_top,  &command_ps,
+	&command_report, &command_convert, &command_diff,
 };
 
 static const struct command *command_named(const char *name)

@@ -59,8 +59,7 @@ static bool print_report(const struct options *options, struct report_request *r
 		report_add_json(&out, &report);
 	else
 		report_add_text(&out, &report, columns_to_print(STDOUT_FILENO));
-	return file_write_all(STDOUT_FILENO, out.bytes, out.size) ||
-	       error_errno(err, "cannot write to standard output");
+	return print_result(&out, err);
 }
 
 static int run_report(const struct options *options)

@@ -39,6 +39,14 @@ int signals_open(bool has_command)
 	return fd;
 }
 
+void signals_release(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	pthread_sigmask(SIG_SETMASK, &none, NULL);
+}
+
 int signals_take(int fd)
 {
 	struct signalfd_siginfo signal;

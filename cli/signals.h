@@ -10,6 +10,9 @@
  */
 int signals_open(bool has_command);
 
+/* Once the session has finished: signals act as usual again, so a blocked write can be ended. */
+void signals_release(void);
+
 /* The next signal that has come; 0 if none has. */
 int signals_take(int fd);
 

@@ -108,6 +108,7 @@ struct targets *targets_create(const struct options *options, const struct launc
 		.follows = options->children || launch,
 	};
 	census_init(&targets->census);
+	family_init(&targets->family, options->children && !launch && !once);
 	search_init(&targets->search, options->names.items, options->names.count);
 	return targets;
 }
@@ -147,8 +148,7 @@ static void take(struct targets *targets, struct resident *resident)
 	bool permitted = permit_check(resident->pid, targets->command_line, &err);
 
 	/* Afterwards, since a process that exits during the check looks forbidden. */
-	if (!census_read_again(resident->pid, resident->stat.start_ticks, &stat) ||
-	    !census_has_user_code(&stat))
+	if (!census_is_alive(resident->pid, resident->stat.start_ticks, &stat))
 		return;
 	if (permitted)
 		vec_push(&targets->waiting, resident->pid);
@@ -316,8 +316,7 @@ static void note_survivors(struct targets *targets)
 
 	vec_each(member, &targets->family.members)
 		count += member->pid != targets->launch->supervisor &&
-			 census_read_again(member->pid, member->start_ticks, &stat) &&
-			 census_has_user_code(&stat);
+			 census_is_alive(member->pid, member->start_ticks, &stat);
 	if (count)
 		notes_add(targets->notes,
 			  "the command left %zu process%s running. With --children the recording "

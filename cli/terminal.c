@@ -46,6 +46,19 @@ size_t say_notes(struct notes *notes, size_t first)
 	return first;
 }
 
+bool print_result(const struct buffer *text, struct error *err)
+{
+	return file_write_all(STDOUT_FILENO, text->bytes, text->size) ||
+	       error_errno(err, "cannot write to standard output");
+}
+
+bool terminal_is_background(int fd)
+{
+	pid_t foreground = tcgetpgrp(fd);
+
+	return foreground >= 0 && foreground != getpgrp();
+}
+
 bool terminal_has_colour(int fd)
 {
 	const char *no_colour = getenv("NO_COLOR"), *kind = getenv("TERM");

@@ -1,6 +1,8 @@
-/* Messages on standard error. Untrusted text in them is made printable. */
+/* Messages on standard error, with untrusted text made printable, and results on standard output.
+ */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/notes.h"
 
@@ -13,6 +15,11 @@ int say_wrong_usage(const char *command_name, const struct error *err);
 
 /* Prints the notes from number `first` on, and returns the number after the last. */
 size_t say_notes(struct notes *notes, size_t first);
+
+bool print_result(const struct buffer *text, struct error *err);
+
+/* Whether `fd` is sampler's terminal, and another job has it now. */
+bool terminal_is_background(int fd);
 
 /* Whether `fd` is a terminal on which colour is welcome. */
 bool terminal_has_colour(int fd);

@@ -48,6 +48,11 @@ bool census_has_user_code(const struct proc_stat *stat)
 	       (!(stat->flags & PROC_FLAG_EXITING) || stat->threads > 1);
 }
 
+bool census_is_alive(pid_t pid, uint64_t start_ticks, struct proc_stat *stat_out)
+{
+	return census_read_again(pid, start_ticks, stat_out) && census_has_user_code(stat_out);
+}
+
 /* 0 where the kernel, or a sandbox that imitates one, does not tell. */
 static pid_t read_last_id(const struct census *census)
 {

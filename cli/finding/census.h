@@ -16,8 +16,9 @@ struct resident {
 	uint64_t listing;      /* The last one that had it. */
 
 	/* For the census's users; zero at first. */
-	bool is_taken, in_family;
+	bool is_matched, is_taken, in_family;
 	int64_t due_ns;
+	uint64_t surveyed_as;
 };
 
 /* A range of ids that may be of processes that /proc did not show yet. */
@@ -46,6 +47,9 @@ struct resident *census_find(const struct census *census, pid_t pid);
 
 /* How the process is now. Fails if it is gone, even if another has its PID. */
 bool census_read_again(pid_t pid, uint64_t start_ticks, struct proc_stat *stat_out);
+
+/* The same, but it also fails for a zombie. */
+bool census_is_alive(pid_t pid, uint64_t start_ticks, struct proc_stat *stat_out);
 
 /* Whether it is neither a kernel thread nor a zombie. */
 bool census_has_user_code(const struct proc_stat *stat);

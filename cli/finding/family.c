@@ -3,13 +3,21 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/finding/forks.h"
 
 enum {
 	MOST_GENERATIONS = 4096
 };
 
+void family_init(struct family *family, bool listens)
+{
+	*family = (struct family){ .forks_fd = listens ? forks_open() : -1 };
+}
+
 void family_deinit(struct family *family)
 {
+	forks_close(family->forks_fd);
+	map_deinit(&family->kin);
 	vec_deinit(&family->members);
 }
 
@@ -30,6 +38,8 @@ static void add_member(struct family *family, struct resident *resident, bool is
 	if (!is_newborn && census_read_again(member.pid, member.start_ticks, &stat))
 		member.base_ticks = member.cpu_ticks = all_ticks(&stat);
 	resident->in_family = true;
+	if (family->forks_fd >= 0)
+		map_put(&family->kin, member.pid, true);
 	vec_push(&family->members, member);
 }
 
@@ -68,13 +78,16 @@ static void consider(struct family *family, const struct census *census, struct 
 		     bool is_newborn, pid_list *joined)
 {
 	VEC(struct resident *) line = { 0 };
+	bool is_kin = false;
 
-	while (resident && !resident->in_family && resident->pid != getpid() &&
+	while (resident && !resident->in_family && resident->pid != getpid() && !is_kin &&
 	       line.count < MOST_GENERATIONS) {
 		vec_push(&line, resident);
+		is_kin = map_get(&family->kin, resident->pid);
 		resident = find_ancestor(census, resident);
 	}
-	while (resident && resident->in_family && line.count) {
+	is_kin |= resident && resident->in_family;
+	while (is_kin && line.count) {
 		resident = line.items[--line.count];
 		add_member(family, resident, is_newborn && resident->seen_ns);
 		vec_push(joined, resident->pid);
@@ -86,8 +99,7 @@ static void consider(struct family *family, const struct census *census, struct 
 void family_grow(struct family *family, const struct census *census, bool everyone,
 		 pid_list *joined)
 {
-	if (!family->members.count)
-		return;
+	forks_follow(family->forks_fd, &family->kin);
 	vec_each(pid, &census->newcomers)
 		consider(family, census, census_find(census, *pid), true, joined);
 	if (everyone) {

@@ -10,13 +10,17 @@ struct member {
 	bool is_heeded;			/* Its parent is a member, and will inherit its time. */
 };
 
-/* `{ 0 }` is empty. */
 struct family {
 	VEC(struct member) members; /* Parents before their children. */
 	int64_t departed_ticks;
 	size_t descendant_count; /* Ever. */
+
+	int forks_fd;
+	struct map kin; /* The PIDs of members and descendants, as of the last fork heard of. */
 };
 
+/* `listens` asks the kernel about every fork, which finds even a daemon that has cut its ties. */
+void family_init(struct family *family, bool listens);
 void family_deinit(struct family *family);
 
 /* Its time counts from now. */

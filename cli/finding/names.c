@@ -44,6 +44,12 @@ static void add_whole(name_list *names, const char *name)
 	names_add(names, name, strlen(name));
 }
 
+void names_add_surveyed(name_list *names, const struct survey *survey)
+{
+	vec_each(name, &survey->names)
+		add_whole(names, *name);
+}
+
 /* The first word is a path, a login shell's "-sh", or a title such as "nginx: worker process". */
 static char *program_of(const char *word, const char *executable)
 {
@@ -77,7 +83,7 @@ void names_derive(const struct naming *naming, name_list *names)
 
 	if (!script && strncmp(program, naming->kernel_name, KERNEL_NAME_LENGTH) != 0)
 		script = find_script_by_kernel_name(naming);
-	if (script)
+	if (script && !text_starts_with(script, "/dev/") && !text_starts_with(script, "/proc/"))
 		add_whole(names, path_basename(script));
 	add_whole(names, program);
 	add_whole(names, file);

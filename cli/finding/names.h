@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/proc.h"
+#include "unwind/runtimes/survey.h"
 
 /* The most telling first, and none twice. */
 typedef VEC(char *) name_list;
@@ -17,6 +18,9 @@ void names_derive(const struct naming *naming, name_list *names);
 
 /* Appends at least one name, unless the process has made them all empty. */
 void names_read(pid_t pid, const struct proc_stat *stat, name_list *names);
+
+/* Appends those that its runtime knows, such as a main class. */
+void names_add_surveyed(name_list *names, const struct survey *survey);
 
 /* Appends the first `length` bytes, unless they are none or the list has them. */
 void names_add(name_list *names, const char *name, size_t length);

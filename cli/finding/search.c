@@ -8,6 +8,8 @@
 #define FORK_GRACE_NS (50 * NS_PER_MS)
 #define SHORTEST_INTERVAL_NS (20 * NS_PER_MS)
 #define OLD_INTERVAL_NS NS_PER_S
+/* A runtime has settled on its names by this age. */
+#define SETTLED_NS (10 * NS_PER_S)
 
 enum {
 	OLD_READS_PER_S = 100,
@@ -24,7 +26,7 @@ void search_init(struct search *search, const char *const *lists, size_t count)
 {
 	struct proc_stat stat;
 
-	*search = (struct search){ 0 };
+	*search = (struct search){ .surveyor = count ? surveyor_create() : NULL };
 	for (size_t i = 0; i < count; i++) {
 		for (const char *next = lists[i]; *next; next += *next == ',') {
 			names_add(&search->wanted, next, strcspn(next, ","));
@@ -43,6 +45,7 @@ void search_deinit(struct search *search)
 	names_deinit(&search->wanted);
 	names_deinit(&search->found);
 	vec_deinit(&search->own);
+	surveyor_destroy(search->surveyor);
 }
 
 bool search_is_own(const struct search *search, pid_t pid)
@@ -58,8 +61,7 @@ static bool read_resident(const struct search *search, const struct resident *re
 			  struct proc_stat *stat_out)
 {
 	return census_has_user_code(&resident->stat) && !search_is_own(search, resident->pid) &&
-	       census_read_again(resident->pid, resident->stat.start_ticks, stat_out) &&
-	       census_has_user_code(stat_out);
+	       census_is_alive(resident->pid, resident->stat.start_ticks, stat_out);
 }
 
 static int64_t age_ns(const struct resident *resident)
@@ -69,17 +71,35 @@ static int64_t age_ns(const struct resident *resident)
 	return clock_read_ns(CLOCK_BOOTTIME) - (int64_t)resident->stat.start_ticks * tick_ns;
 }
 
-static bool is_match(struct search *search, const struct resident *resident, int64_t now_ns)
+/* It is costly, and the runtimes whose names no command line gives away all have helper threads. */
+static void add_runtime_names(const struct search *search, pid_t pid, const struct proc_stat *stat,
+			      name_list *names)
+{
+	AUTO(survey_deinit) struct survey survey = { 0 };
+
+	if (stat->threads > 1 && survey_process(search->surveyor, pid, &survey))
+		names_add_surveyed(names, &survey);
+}
+
+static bool is_match(struct search *search, struct resident *resident, int64_t now_ns)
 {
 	AUTO(names_deinit) name_list names = { 0 };
 	struct proc_stat stat;
 	bool matched = false;
 
-	if (!read_resident(search, resident, &stat) ||
-	    ((stat.flags & PROC_FLAG_FORKED_WITHOUT_EXEC) &&
-	     now_ns - resident->seen_ns < FORK_GRACE_NS))
+	if (!read_resident(search, resident, &stat))
 		return false;
+	if ((stat.flags & PROC_FLAG_FORKED_WITHOUT_EXEC) && age_ns(resident) < FORK_GRACE_NS) {
+		resident->due_ns = now_ns;
+		return false;
+	}
 	names_read(resident->pid, &stat, &names);
+
+	uint64_t shape = hash_combine(hash_text(stat.name), stat.threads > 1);
+
+	if (shape != resident->surveyed_as)
+		add_runtime_names(search, resident->pid, &stat, &names);
+	resident->surveyed_as = age_ns(resident) > SETTLED_NS ? shape : 0;
 	vec_each(name, &search->wanted) {
 		if (names_have(&names, *name)) {
 			names_add(&search->found, *name, strlen(*name));
@@ -109,10 +129,11 @@ void search_run(struct search *search, const struct census *census, pid_list *ma
 	map_each(slot, &census->residents) {
 		struct resident *resident = slot->pointer;
 
-		if (resident->is_taken || resident->due_ns > now_ns)
+		if (resident->is_matched || resident->due_ns > now_ns)
 			continue;
 		resident->due_ns = now_ns + interval_ns(census, resident);
-		if (is_match(search, resident, now_ns))
+		resident->is_matched = is_match(search, resident, now_ns);
+		if (resident->is_matched)
 			vec_push(matches, resident->pid);
 	}
 }
@@ -137,8 +158,10 @@ static void add_nearest_name(const struct search *search, const struct resident 
 	struct offer best = { NULL, INT32_MAX };
 	struct proc_stat stat;
 
-	if (read_resident(search, resident, &stat))
-		names_read(resident->pid, &stat, &names);
+	if (!read_resident(search, resident, &stat))
+		return;
+	names_read(resident->pid, &stat, &names);
+	add_runtime_names(search, resident->pid, &stat, &names);
 	vec_each(name, &names) {
 		int distance = names_distance(wanted, *name);
 

@@ -8,6 +8,7 @@
 struct search {
 	name_list wanted, found;
 	pid_list own; /* sampler, and the sudo that runs it. */
+	struct surveyor *surveyor;
 	int64_t due_ns;
 };
 
@@ -18,7 +19,7 @@ void search_deinit(struct search *search);
 bool search_is_own(const struct search *search, pid_t pid);
 
 /*
- * Appends the matches among the residents that are not taken. A process can exec or change its
+ * Appends the residents that match, each only once. A process can exec or change its
  * title at any time but mostly does so when young, so each is read less often as it ages.
  */
 void search_run(struct search *search, const struct census *census, pid_list *matches);

@@ -63,6 +63,12 @@ void json_add_member(struct buffer *out, const char *key, const char *text)
 	text_add_json(out, text);
 }
 
+void json_add_next_member(struct buffer *out, const char *key, const char *text)
+{
+	buffer_add_byte(out, ',');
+	json_add_member(out, key, text);
+}
+
 void about_add_json(struct buffer *out, const struct tally *tally)
 {
 	json_add_member(out, "title", tally->header.title);

@@ -24,3 +24,6 @@ void about_add_type_json(struct buffer *out, const struct value_type *type);
 
 /* Appends `"key":"text"`. */
 void json_add_member(struct buffer *out, const char *key, const char *text);
+
+/* The same after a comma. */
+void json_add_next_member(struct buffer *out, const char *key, const char *text);
