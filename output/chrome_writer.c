@@ -46,14 +46,31 @@ static void add_metadata(struct trace *trace, const struct track *track, const c
 	buffer_add_text(trace->out, "}}");
 }
 
-/* speedscope matches an E event to its B event by name, so both have it. */
-static void add_slice_event(struct trace *trace, char phase, uint32_t frame)
+static void add_slice_event(struct trace *trace, char phase, uint32_t frame, const char *more)
 {
 	const size_t *start = &trace->name_starts.items[frame];
 
 	start_event(trace, phase);
 	buffer_add(trace->out, trace->names.bytes + start[0], start[1] - start[0]);
+	buffer_add_text(trace->out, more);
 	buffer_add(trace->out, trace->moment.bytes, trace->moment.size);
+}
+
+/*
+ * speedscope matches an E event to its B event by name. Where an E and the next B have the same
+ * time, name and arguments, it takes them for one empty slice and loses its place in the stack.
+ */
+static void end_slices(struct trace *trace, const struct span *next, size_t kept)
+{
+	const struct location *const *frames = trace->timeline->frames;
+	const char *next_name = kept < next->depth ? location_name(frames[next->frames[kept]]) : "";
+
+	while (trace->open.count > kept) {
+		uint32_t frame = trace->open.items[--trace->open.count];
+		bool is_ambiguous = strcmp(location_name(frames[frame]), next_name) == 0;
+
+		add_slice_event(trace, 'E', frame, is_ambiguous ? ",\"args\":{}" : "");
+	}
 }
 
 static bool change_stack(struct trace *trace, const struct track *track, const struct span *span,
@@ -74,11 +91,10 @@ static bool change_stack(struct trace *trace, const struct track *track, const s
 	while (common < MIN(open->count, span->depth) &&
 	       open->items[common] == span->frames[common])
 		common++;
-	while (open->count > common)
-		add_slice_event(trace, 'E', open->items[--open->count]);
+	end_slices(trace, span, common);
 	while (open->count < span->depth) {
 		vec_push(open, span->frames[open->count]);
-		add_slice_event(trace, 'B', vec_last(open));
+		add_slice_event(trace, 'B', vec_last(open), "");
 	}
 	return stream_drain(trace->timeline->out, err);
 }

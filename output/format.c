@@ -10,9 +10,6 @@ static const struct format formats[] = {
 	  pprof_writer_create,
 	  .is_binary = true,
 	  .hint_before = "go tool pprof -http=: " },
-	{ "html", { ".html", ".htm" }, html_writer_create, .hint_before = "xdg-open " },
-	{ "svg", { ".svg" }, svg_writer_create, .hint_before = "xdg-open " },
-	{ "text", { ".txt" }, text_writer_create, .hint_before = "less " },
 	{ "folded",
 	  { ".folded", ".collapsed" },
 	  folded_writer_create,
@@ -27,6 +24,9 @@ static const struct format formats[] = {
 	  chrome_writer_create,
 	  .hint_before = "open ",
 	  .hint_after = " in https://ui.perfetto.dev" },
+	{ "html", { ".html", ".htm" }, html_writer_create, .hint_before = "xdg-open " },
+	{ "svg", { ".svg" }, svg_writer_create, .hint_before = "xdg-open " },
+	{ "text", { ".txt" }, text_writer_create, .hint_before = "less " },
 };
 
 const struct format *format_named(const char *name, struct error *err)

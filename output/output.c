@@ -120,6 +120,11 @@ struct sink *output_open(const char *path, const char *format_name, struct notes
 	const struct format *format =
 		format_of_path(path) ?: format_named(format_name ?: "pprof", err);
 
+	if (!format_of_path(path) && !format_name && text_ends_with(path, ".json"))
+		notes_add(
+			notes,
+			"%s is written as pprof. For JSON, end the name in .speedscope.json or .trace.json, or use -f",
+			path);
 	return format ? output_open_with(path, format, notes, err) : NULL;
 }
 

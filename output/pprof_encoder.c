@@ -164,8 +164,8 @@ static void encode_label(struct pprof_encoder *encoder, const struct label *labe
 	add_message(out, &part.base);
 }
 
-void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample *sample,
-			struct buffer *out)
+void pprof_encode_frames(struct pprof_encoder *encoder, const struct sample *sample,
+			 struct buffer *out)
 {
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
@@ -176,25 +176,31 @@ void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample *samp
 		message.location_id[i] = map_get(&encoder->locations.ids, sample->frames[i]->digest)
 						 ?: define_location(encoder, sample->frames[i]);
 	add_message(out, &message.base);
+}
+
+void pprof_encode_labels(struct pprof_encoder *encoder, const struct sample *sample,
+			 struct buffer *out)
+{
 	for (size_t i = 0; i < sample->label_count; i++)
 		encode_label(encoder, &sample->labels[i], out);
 }
 
-void pprof_encode_sample(const struct pprof_encoder *encoder, const void *stack, size_t stack_size,
-			 const int64_t *values, struct buffer *out)
+void pprof_encode_sample(const struct pprof_encoder *encoder, const struct pprof_part *frames,
+			 const struct pprof_part *labels, const int64_t *values, struct buffer *out)
 {
 	Pprof__Sample message = PPROF__SAMPLE__INIT;
 
 	message.n_value = encoder->type_count;
 	message.value = (int64_t *)values;
 
-	size_t size = stack_size + pprof__sample__get_packed_size(&message);
+	size_t size = frames->size + labels->size + pprof__sample__get_packed_size(&message);
 
 	buffer_add_byte(out, SAMPLE_FIELD_TAG);
 	for (; size >= 0x80; size >>= 7)
 		buffer_add_byte(out, size | 0x80);
 	buffer_add_byte(out, size);
-	buffer_add(out, stack, stack_size);
+	buffer_add(out, frames->bytes, frames->size);
+	buffer_add(out, labels->bytes, labels->size);
 	add_message(out, &message.base);
 }
 

@@ -27,13 +27,23 @@ struct pprof_encoder {
 /* Comes first. It goes to `definitions`. */
 void pprof_encode_header(struct pprof_encoder *encoder, const struct profile_header *header);
 
-/* Appends what identifies the sample: its locations and labels. */
-void pprof_encode_stack(struct pprof_encoder *encoder, const struct sample *sample,
-			struct buffer *out);
+/* These append one part of a sample each. */
+void pprof_encode_frames(struct pprof_encoder *encoder, const struct sample *sample,
+			 struct buffer *out);
+void pprof_encode_labels(struct pprof_encoder *encoder, const struct sample *sample,
+			 struct buffer *out);
 
-/* Appends a whole sample, made of a result of pprof_encode_stack() and values. */
-void pprof_encode_sample(const struct pprof_encoder *encoder, const void *stack, size_t stack_size,
-			 const int64_t *values, struct buffer *out);
+/* A kept result of one of those two. */
+struct pprof_part {
+	uint32_t number; /* For whoever keeps it. */
+	uint32_t size;
+	char bytes[];
+};
+
+/* Appends a whole sample. */
+void pprof_encode_sample(const struct pprof_encoder *encoder, const struct pprof_part *frames,
+			 const struct pprof_part *labels, const int64_t *values,
+			 struct buffer *out);
 
 /* Appends fields that are valid only right after all definitions so far. */
 void pprof_encode_footer(const struct pprof_encoder *encoder, const struct profile_footer *footer,

@@ -10,18 +10,20 @@
 #include "output/format.h"
 #include "output/gzip_writer.h"
 #include "output/pprof_encoder.h"
+#include "profile/amount.h"
 #include "profile/copies.h"
 #include "profile/digest.h"
 
 enum {
-	STACKS_LIMIT_BYTES = 12 << 20,
+	STACKS_LIMIT_BYTES = 20 << 20,
 	TABLES_LIMIT_BYTES = 6 << 20,
 	REPEATS_WORTH_COMPACTING_BYTES = 256 << 10,
 	BATCH_BYTES = 32 << 10,
 };
 
+/* Threads share frames and stacks share labels, so each part is kept once. */
 struct stack {
-	uint32_t size; /* Of the encoded stack, which follows the values. */
+	const struct pprof_part *frames, *labels;
 	bool is_waiting, was_written;
 	int64_t values[]; /* The totals, then the part of each that is not written yet. */
 };
@@ -41,7 +43,7 @@ struct pprof_writer {
 
 	/* These describe what follows the sealed part. */
 	struct arena arena;
-	struct map stacks_by_digest;
+	struct map stacks_by_digest, parts_by_digest;
 	stack_list stacks, waiting;
 	size_t definitions_written;
 	uint64_t plain_bytes, repeated_plain_bytes; /* Before compression. */
@@ -58,9 +60,13 @@ static int64_t *unwritten_values(const struct pprof_writer *writer, struct stack
 	return stack->values + writer->encoder.type_count;
 }
 
-static void *encoded_stack(const struct pprof_writer *writer, struct stack *stack)
+/* Equal frames go side by side, where gzip stores them once. */
+static int compare_stacks(const void *first, const void *second)
 {
-	return stack->values + 2 * writer->encoder.type_count;
+	const struct stack *a = *(struct stack **)first, *b = *(struct stack **)second;
+
+	return COMPARE(a->frames->number, b->frames->number)
+		       ?: COMPARE(a->labels->number, b->labels->number);
 }
 
 /* Writes either the totals of all stacks with all definitions, or only what is new. */
@@ -69,14 +75,16 @@ static bool write_table(struct pprof_writer *writer, bool whole, struct gzip_wri
 {
 	struct buffer *definitions = &writer->encoder.definitions, *batch = &writer->scratch;
 	size_t first = whole ? 0 : writer->definitions_written;
+	stack_list *stacks = whole ? &writer->stacks : &writer->waiting;
 
+	vec_sort(stacks, compare_stacks);
 	gzip_writer_add(gzip, buffer_text(definitions) + first, definitions->size - first,
 			&out->pending);
 	batch->size = 0;
-	vec_each(each, whole ? &writer->stacks : &writer->waiting) {
+	vec_each(each, stacks) {
 		struct stack *stack = *each;
 
-		pprof_encode_sample(&writer->encoder, encoded_stack(writer, stack), stack->size,
+		pprof_encode_sample(&writer->encoder, stack->frames, stack->labels,
 				    whole ? stack->values : unwritten_values(writer, stack), batch);
 		if (batch->size < BATCH_BYTES)
 			continue;
@@ -98,9 +106,10 @@ static bool write_news(struct pprof_writer *writer, struct error *err)
 	writer->definitions_written = writer->encoder.definitions.size;
 	vec_each(each, &writer->waiting) {
 		struct stack *stack = *each;
+		size_t size = stack->frames->size + stack->labels->size;
 
-		writer->plain_bytes += stack->size;
-		writer->repeated_plain_bytes += stack->was_written ? stack->size : 0;
+		writer->plain_bytes += size;
+		writer->repeated_plain_bytes += stack->was_written ? size : 0;
 		stack->is_waiting = false;
 		stack->was_written = true;
 		memset(unwritten_values(writer, stack), 0,
@@ -165,6 +174,7 @@ static void forget_stacks(struct pprof_writer *writer)
 {
 	arena_deinit(&writer->arena);
 	map_deinit(&writer->stacks_by_digest);
+	map_deinit(&writer->parts_by_digest);
 	vec_deinit(&writer->stacks);
 	vec_deinit(&writer->waiting);
 }
@@ -190,7 +200,8 @@ static bool seal(struct pprof_writer *writer, struct error *err)
 
 static bool is_full(const struct pprof_writer *writer)
 {
-	size_t indexes = writer->stacks_by_digest.capacity * sizeof(struct map_slot) +
+	size_t indexes = (writer->stacks_by_digest.capacity + writer->parts_by_digest.capacity) *
+				 sizeof(struct map_slot) +
 			 (writer->stacks.capacity + writer->waiting.capacity) * sizeof(void *);
 
 	return writer->arena.size_bytes + indexes + writer->encoder.definitions.size >
@@ -198,23 +209,22 @@ static bool is_full(const struct pprof_writer *writer)
 	       pprof_encoder_table_bytes(&writer->encoder) > TABLES_LIMIT_BYTES;
 }
 
-static struct stack *add_stack(struct pprof_writer *writer, const struct sample *sample,
-			       uint64_t digest)
+static const struct pprof_part *part_of(struct pprof_writer *writer, const struct sample *sample,
+					uint64_t digest, __typeof__(pprof_encode_frames) *encode)
 {
-	size_t values_size = 2 * writer->encoder.type_count * sizeof(int64_t);
+	struct pprof_part *part = map_get_pointer(&writer->parts_by_digest, digest);
 	struct buffer *encoded = &writer->scratch;
 
+	if (part)
+		return part;
 	encoded->size = 0;
-	pprof_encode_stack(&writer->encoder, sample, encoded);
-
-	struct stack *stack =
-		arena_alloc(&writer->arena, sizeof(*stack) + values_size + encoded->size);
-
-	stack->size = encoded->size;
-	memcpy(encoded_stack(writer, stack), buffer_text(encoded), encoded->size);
-	map_put_pointer(&writer->stacks_by_digest, digest, stack);
-	vec_push(&writer->stacks, stack);
-	return stack;
+	encode(&writer->encoder, sample, encoded);
+	part = arena_alloc(&writer->arena, sizeof(*part) + encoded->size);
+	part->number = writer->parts_by_digest.count;
+	part->size = encoded->size;
+	memcpy(part->bytes, buffer_text(encoded), encoded->size);
+	map_put_pointer(&writer->parts_by_digest, digest, part);
+	return part;
 }
 
 static bool pprof_begin(struct sink *sink, const struct profile_header *header, struct error *err)
@@ -227,19 +237,24 @@ static bool pprof_begin(struct sink *sink, const struct profile_header *header, 
 static bool pprof_sample(struct sink *sink, const struct sample *sample, struct error *err)
 {
 	struct pprof_writer *writer = writer_of(sink);
-	uint64_t digest = hash_combine(frames_digest(sample->frames, sample->depth),
-				       labels_digest(sample->labels, sample->label_count));
-	struct stack *stack = map_get_pointer(&writer->stacks_by_digest, digest);
+	uint64_t frames = frames_digest(sample->frames, sample->depth);
+	uint64_t labels = labels_digest(sample->labels, sample->label_count);
+	size_t type_count = writer->encoder.type_count;
+	struct stack *stack =
+		map_get_pointer(&writer->stacks_by_digest, hash_combine(frames, labels));
 
 	if (!stack) {
 		if (is_full(writer) && !seal(writer, err))
 			return false;
-		stack = add_stack(writer, sample, digest);
+		stack = arena_alloc(&writer->arena,
+				    sizeof(*stack) + 2 * type_count * sizeof(int64_t));
+		stack->frames = part_of(writer, sample, frames, pprof_encode_frames);
+		stack->labels = part_of(writer, sample, labels, pprof_encode_labels);
+		map_put_pointer(&writer->stacks_by_digest, hash_combine(frames, labels), stack);
+		vec_push(&writer->stacks, stack);
 	}
-	for (size_t i = 0; i < writer->encoder.type_count; i++) {
-		stack->values[i] += sample->values[i];
-		unwritten_values(writer, stack)[i] += sample->values[i];
-	}
+	amounts_add(stack->values, sample->values, type_count);
+	amounts_add(unwritten_values(writer, stack), sample->values, type_count);
 	if (!stack->is_waiting)
 		vec_push(&writer->waiting, stack);
 	stack->is_waiting = true;
@@ -274,11 +289,12 @@ static bool pprof_flush(struct sink *sink, const struct profile_footer *so_far, 
 static bool pprof_end(struct sink *sink, const struct profile_footer *footer, struct error *err)
 {
 	struct pprof_writer *writer = writer_of(sink);
+	bool was_flushed = writer->out->published;
 
 	if (!save(writer, footer, err))
 		return false;
 	writer->retry_at_bytes = 0;
-	if (writer->repeated_plain_bytes && !writer->sealed_bytes)
+	if (was_flushed && !writer->sealed_bytes)
 		compact(writer);
 	else
 		compact_if_worthwhile(writer, 50, 1);

@@ -67,6 +67,7 @@ struct chrome_reader {
 	struct map frames;			  /* By the name's hash. */
 	struct spool spool;
 	int64_t first_ns, last_ns;
+	uint64_t endless, overlaps, unmatched;
 
 	/* The event that is being parsed. */
 	char phase;
@@ -82,7 +83,6 @@ struct chrome_reader {
 	int64_t now_ns;
 	int64_t ns_per_value;
 	bool is_timed;
-	uint64_t overlaps, unmatched;
 };
 
 static struct chrome_reader *reader_of(struct json_client *client)
@@ -177,12 +177,14 @@ static bool add_slice_event(struct chrome_reader *reader, struct error *err)
 	event.start_ns = reading_round(reader->time_us * NS_PER_US);
 	if (reader->phase != 'E')
 		event.frame = current_frame(reader);
-	if (reader->phase ==
-	    'X') /* Chrome leaves out dur, or gives -1, if the slice had not ended. */
-		event.end_ns =
-			event.start_ns + (reader->duration_us > 0
-						  ? reading_round(reader->duration_us * NS_PER_US)
-						  : 0);
+	if (reader->phase == 'X') {
+		/* Chrome leaves out dur, or gives -1, if the slice had not ended. */
+		bool has_ended = reader->duration_us >= 0;
+
+		reader->endless += !has_ended;
+		event.end_ns = event.start_ns +
+			       (has_ended ? reading_round(reader->duration_us * NS_PER_US) : 0);
+	}
 	reader->first_ns = MIN(reader->first_ns, event.start_ns);
 	thread->is_unsorted |= event.order && compare_events(&thread->last, &event) > 0;
 	thread->last = event;
@@ -333,6 +335,10 @@ static void warn(struct chrome_reader *reader)
 			     "B or E events without a partner: %" PRIu64
 			     "; a slice left open ends at its thread's last event",
 			     reader->unmatched);
+	if (reader->endless)
+		reading_warn(reader->reading,
+			     "X events without a duration: %" PRIu64 "; they were left out",
+			     reader->endless);
 	if (reader->overlaps)
 		reading_warn(reader->reading,
 			     "slices that outlast the one they start in: %" PRIu64

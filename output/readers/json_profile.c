@@ -54,7 +54,6 @@ static bool enter(struct json_client *client, int place, const struct json_value
 		break;
 	case TYPE:
 		header->types[0].name = text;
-		header->type_count = *text != '\0';
 		break;
 	case UNIT:
 		header->types[0].unit = text;
@@ -91,9 +90,7 @@ bool json_profile_read(struct reading *reading, struct error *err)
 	struct extras_reader extras = {
 		.client = { .rules = rules, .enter = enter },
 		.reading = reading,
-		.extras = { .header = { .types = { { "", "" } },
-					.period_type = { "", "" },
-					.title = "" },
+		.extras = { .header = { .period_type = { "", "" }, .title = "" },
 			    .is_timed = true },
 	};
 	struct json_format *speedscope = speedscope_reader_create(reading);
@@ -101,7 +98,10 @@ bool json_profile_read(struct reading *reading, struct error *err)
 	struct json_client *clients[] = { &extras.client, &speedscope->client, &chrome->client };
 	bool done = json_read(reading, clients, ARRAY_SIZE(clients), err);
 	struct json_format *format = speedscope->is_recognised ? speedscope : chrome;
+	struct profile_header *header = &extras.extras.header;
 
+	header->type_count =
+		header->types[0].name && *header->types[0].name && header->types[0].unit;
 	if (done && format->is_recognised)
 		done = format->emit(format, &extras.extras, err);
 	else if (done)
