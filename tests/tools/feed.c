@@ -25,6 +25,7 @@ enum {
 struct plan {
 	int64_t samples, depth, threads;
 	int64_t stacks;	   /* How many distinct ones; 0 makes every one new. */
+	int64_t repeats;   /* How often a new stack comes, once between each two flushes. */
 	int64_t new_names; /* If 1, each stack has a leaf function of its own. */
 	int64_t flush;	   /* After this many samples. */
 	int64_t kill;	   /* SIGKILL itself after this many samples. */
@@ -44,13 +45,10 @@ static bool parse_setting(struct plan *plan, const char *word)
 	const struct {
 		const char *key;
 		int64_t *value;
-	} settings[] = { { "samples=", &plan->samples },
-			 { "depth=", &plan->depth },
-			 { "threads=", &plan->threads },
-			 { "stacks=", &plan->stacks },
-			 { "new_names=", &plan->new_names },
-			 { "flush=", &plan->flush },
-			 { "kill=", &plan->kill } };
+	} settings[] = { { "samples=", &plan->samples },     { "depth=", &plan->depth },
+			 { "threads=", &plan->threads },     { "stacks=", &plan->stacks },
+			 { "new_names=", &plan->new_names }, { "flush=", &plan->flush },
+			 { "kill=", &plan->kill },	     { "repeats=", &plan->repeats } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		if (text_starts_with(word, settings[i].key)) {
@@ -89,10 +87,17 @@ static void make_stack(struct feeder *feeder, uint64_t number)
 		vec_push(&feeder->frames, feeder->sites[random_below(&random, CALL_SITES)]);
 }
 
+static int64_t stack_number(const struct plan *plan, int64_t sample)
+{
+	if (plan->repeats && plan->flush)
+		return sample / (plan->flush * plan->repeats) * plan->flush + sample % plan->flush;
+	return plan->stacks ? sample % plan->stacks : sample;
+}
+
 static bool feed_sample(struct feeder *feeder, int64_t number, struct error *err)
 {
 	const struct plan *plan = &feeder->plan;
-	int64_t stack = plan->stacks ? number % plan->stacks : number;
+	int64_t stack = stack_number(plan, number);
 	bool asleep = stack % 4 == 3;
 	int64_t values[] = { 1, asleep ? 0 : PERIOD_NS, PERIOD_NS };
 	struct label labels[] = {

@@ -1,0 +1,6 @@
+#include "tests/fuzz/readers.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	return fuzz_reader(gperftools_recognises, bytes, size);
+}
