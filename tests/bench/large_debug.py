@@ -12,18 +12,18 @@ from harness.symbols import tool
 
 SECONDS = 10
 INFO_BYTES = 85e6  # Of .debug_info; lines and location lists add a third.
-PERF_LIMIT_S = 35
+PERF_LIMIT_S = 20
 
 
 def debug_bytes(path):
     return sum(map(int, re.findall(r"^\.debug_\w+ +(\d+)", tool("size", "-A", path), re.M)))
 
 
-def large_program():
+def large_program(*link_flags):
     unit = build("large_debug.cc", "-g", "-c", compiler="g++")
     each = int(re.search(r"^\.debug_info +(\d+)", tool("size", "-A", unit), re.M)[1])
     copies = [str(unit)] * int(INFO_BYTES / each + 1)
-    return build("large_debug.cc", "-g", "-DMAIN", *copies, compiler="g++")
+    return build("large_debug.cc", "-g", "-DMAIN", *copies, *link_flags, compiler="g++")
 
 
 def measure(lab, *command, limit_s=300):
@@ -34,6 +34,11 @@ def measure(lab, *command, limit_s=300):
     _, status, usage = os.wait4(process.pid, 0)
     assert status in (0, signal.SIGKILL), f"{command} failed"
     return time.monotonic() - start, usage.ru_maxrss / 1000
+
+
+def peak_megabytes(lab, target, *options):
+    return measure(lab, SAMPLER, "-p", target.pid, "-d", 2, "-F", 499, "-o", "peak.pb.gz",
+                   *options)[1]
 
 
 def run(lab):
@@ -51,6 +56,9 @@ def run(lab):
     yield Figure("samples with named inlined templates", 100 * inlined, "%", at_least=50)
     yield Figure("sampler: start to finished profile", seconds, "s")
     yield Figure("sampler: peak memory", peak, "MB")
+    yield Figure("sampler: peak memory with --no-lines",
+                 peak_megabytes(lab, target, "--no-lines"), "MB",
+                 detail="at most; a child's peak starts at this script's size")
 
     recording, _ = measure(lab, need("perf"), "record", "--call-graph", "dwarf", "-F", 99,
                            "--no-buildid-cache", "-p", target.pid, "--", "sleep", SECONDS)
@@ -60,3 +68,7 @@ def run(lab):
     yield Figure("perf record --call-graph dwarf, then perf report", recording + reporting, "s",
                  detail=cut)
     yield Figure("sampler's time over perf's", seconds / (recording + reporting), "x", at_most=1)
+
+    compressed = peak_megabytes(lab, lab.launch(large_program("-gz")))
+    yield Figure("sampler: peak memory, compressed over plain debug data", compressed / peak, "x",
+                 at_most=1.5)
