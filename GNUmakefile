@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 OWN_CFLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS) \
 	$(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags $(PACKAGES) | \
 	sed 's/-D_[A-Z_]*SOURCE[=0-9]*//g')
-OWN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -ldl -lm -pthread
+OWN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -ldl -lrt -lm -pthread
 
 LAYERS := base attach profile unwind output cli
 SOURCES := $(sort $(shell find $(LAYERS) -name '*.c'))
