@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/proc.h"
+#include "base/text.h"
 
 static bool has_ended(struct error *err)
 {
@@ -137,7 +138,7 @@ static bool check_untraced(pid_t pid, const char *status, struct error *err)
 	permit_find_process(tracer, &process, err);
 	proc_stat_read(process, &stat);
 	/* Another sampler holds a thread only for microseconds. */
-	if (strcmp(stat.name, "sampler") == 0)
+	if (text_starts_with(stat.name, "sampler"))
 		return true;
 	return error_set(err, "process %d is already traced by process %d (%s). Detach that first",
 			 pid, process, stat.name);
