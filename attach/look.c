@@ -100,6 +100,9 @@ static bool copy_sleeper(struct look *look)
 	snapshot->asleep = true;
 	snapshot->registers.pc = pc;
 	registers_set(&snapshot->registers, snapshot->arch->stack_pointer, sp);
+	/* vfork keeps its return address in rdi, which is also any call's first argument. */
+	if (snapshot->arch == &arch_x86_64 && call.number >= 0)
+		registers_set(&snapshot->registers, X86_64_RDI, call.arguments[0]);
 	thread->process->hook.capture(thread->process->hook.context, snapshot);
 	call.name = cpu_call_name(snapshot->arch, call.number);
 	transfer_observe(&thread->transfer, &call, snapshot->arch, thread->tid, sp,

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum {
-	REGISTERS_MAX = 32
+	REGISTERS_MAX = 32,
+	X86_64_RDI = 5,
 };
 
 /* General registers by DWARF number. A sleeping thread has only the pc and the stack pointer. */
