@@ -1,9 +1,11 @@
 #include "unwind/capture.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/memory.h"
-#include "unwind/image.h"
+#include "base/proc.h"
 #include "unwind/machine.h"
 #include "unwind/snapshot_memory.h"
 
@@ -11,12 +13,17 @@ enum {
 	FIRST_READ_BYTES = 128 << 10, /* Of a stack whose end is a guess. */
 	MAX_PIECES = CAPTURE_MAX_WITNESSES + 2,
 	MAX_SIGNAL_STACKS = 3,
+	MAX_MAPS_COPIES = 12,
+	MAX_MAPS_BYTES = 12 << 10,
 };
+
+/* The chunk that holds a struct image and the maps' text. No memory of a process is there. */
+#define MAPS_CHUNK_ADDRESS (UINT64_C(1) << 63)
 
 struct orders {
 	struct stack_extent stack;
 	struct witness_list witnesses;
-	bool has_signal_stacks;
+	bool has_signal_stacks, has_started;
 };
 
 void capture_plan_init(struct capture_plan *plan)
@@ -41,6 +48,7 @@ void capture_plan_set_maps(struct capture_plan *plan, uint64_t image_key, area_l
 		old = plan->bounds;
 		plan->bounds = (struct stack_bounds){ 0 };
 		plan->witnesses.count = 0;
+		plan->has_started = false;
 		plan->image_key = image_key;
 	}
 	plan->bounds.mapped = *areas;
@@ -76,12 +84,13 @@ static struct orders get_orders(struct capture_plan *plan, const struct snapshot
 
 	pthread_mutex_lock(&plan->lock);
 
-	bool is_current = plan->image_key == plan->seen_key;
+	bool is_current = plan->image_key == plan->seen.key;
 	const struct stack_bounds *bounds = is_current ? &plan->bounds : &nothing;
 
 	orders.stack = stack_bounds_extent(bounds, sp, snapshot->thread_pointer, snapshot->asleep);
 	orders.has_signal_stacks = bounds->has_signal_stacks;
 	orders.witnesses = plan->witnesses;
+	orders.has_started = is_current && plan->has_started;
 	pthread_mutex_unlock(&plan->lock);
 	if (!is_current)
 		orders.witnesses.count = 0;
@@ -157,7 +166,7 @@ static void copy_stack(struct snapshot *snapshot, uint64_t sp, struct stack_exte
 static bool copy_first_stack(struct capture_plan *plan, struct snapshot *snapshot,
 			     const struct orders *orders)
 {
-	struct iovec pieces[MAX_PIECES] = { piece_at(plan->seen_random_address,
+	struct iovec pieces[MAX_PIECES] = { piece_at(plan->seen.random_address,
 						     IMAGE_RANDOM_BYTES) };
 	size_t count = 1;
 
@@ -171,7 +180,7 @@ static bool copy_first_stack(struct capture_plan *plan, struct snapshot *snapsho
 
 	vec_swap_remove(&snapshot->chunks, 0);
 	return random.size == IMAGE_RANDOM_BYTES &&
-	       image_key(random.address, snapshot->bytes.bytes) == plan->seen_key;
+	       image_key(random.address, snapshot->bytes.bytes) == plan->seen.key;
 }
 
 /* A handler on an alternate stack interrupted code on another, which will not wait for us. */
@@ -198,14 +207,48 @@ static bool look_at_image(struct capture_plan *plan, pid_t tid)
 
 	if (!image_read(tid, &image))
 		return false;
-	plan->seen_key = image.key;
-	plan->seen_random_address = image.random_address;
+	plan->seen = image;
+	plan->maps_copies_left = MAX_MAPS_COPIES;
 	return true;
+}
+
+static void copy_maps(struct capture_plan *plan, struct snapshot *snapshot)
+{
+	AUTO_CLOSE int fd = proc_open(snapshot->tid, "maps", O_RDONLY);
+	char *room = buffer_reserve(&snapshot->bytes, MAX_MAPS_BYTES);
+	size_t size = sizeof(plan->seen);
+	ssize_t got = 1;
+	struct image after;
+
+	memcpy(room, &plan->seen, size);
+	while (size < MAX_MAPS_BYTES && (got = read(fd, room + size, MAX_MAPS_BYTES - size)) > 0)
+		size += got;
+	plan->maps_copies_left = got ? 0 : plan->maps_copies_left - 1;
+	/* A thread that was not stopped may have gone on to exit or exec. */
+	if (got || (snapshot->asleep &&
+		    !(image_read(snapshot->tid, &after) && after.key == plan->seen.key)))
+		return;
+	vec_push(&snapshot->chunks,
+		 (struct snapshot_chunk){ MAPS_CHUNK_ADDRESS, snapshot->bytes.size, size });
+	snapshot->bytes.size += size;
+}
+
+char *capture_maps(const struct snapshot *snapshot, struct image *image_out)
+{
+	const struct snapshot_chunk *chunk = snapshot_chunk_at(snapshot, MAPS_CHUNK_ADDRESS);
+
+	if (!chunk)
+		return NULL;
+
+	const char *bytes = snapshot->bytes.bytes + chunk->offset;
+
+	memcpy(image_out, bytes, sizeof(*image_out));
+	return xstrndup(bytes + sizeof(*image_out), chunk->size - sizeof(*image_out));
 }
 
 void capture_thread(struct capture_plan *plan, struct snapshot *snapshot, uint64_t stack_limit)
 {
-	if (!plan->seen_key && !look_at_image(plan, snapshot->tid))
+	if (!plan->seen.key && !look_at_image(plan, snapshot->tid))
 		return;
 
 	struct orders orders = get_orders(plan, snapshot, snapshot_sp(snapshot));
@@ -220,7 +263,9 @@ void capture_thread(struct capture_plan *plan, struct snapshot *snapshot, uint64
 			return;
 	}
 	copy_interrupted_stacks(plan, snapshot, orders);
-	buffer_add(&snapshot->extra, &plan->seen_key, sizeof(plan->seen_key));
+	if (!orders.has_started && plan->maps_copies_left)
+		copy_maps(plan, snapshot);
+	buffer_add(&snapshot->extra, &plan->seen.key, sizeof(plan->seen.key));
 }
 
 uint64_t capture_image_key(const struct snapshot *snapshot)

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "attach/snapshot.h"
+#include "unwind/image.h"
 #include "unwind/stack_bounds.h"
 
 enum {
@@ -26,13 +27,15 @@ struct witness_list {
 
 /* What the walker tells the tracer's thread about one process. */
 struct capture_plan {
-	pthread_mutex_t lock; /* Guards the next three. Never held over a system call. */
-	uint64_t image_key;   /* The image that the next two describe. */
+	pthread_mutex_t lock; /* Guards the next four. Never held over a system call. */
+	uint64_t image_key;   /* The image that the next three describe. */
 	struct stack_bounds bounds;
 	struct witness_list witnesses;
+	bool has_started; /* A layout has all that the program needs to start. */
 
 	/* The tracer's own: the image that it saw last. */
-	uint64_t seen_key, seen_random_address;
+	struct image seen;
+	unsigned maps_copies_left;
 };
 
 void capture_plan_init(struct capture_plan *plan);
@@ -49,3 +52,9 @@ void capture_thread(struct capture_plan *plan, struct snapshot *snapshot, uint64
 
 /* The key of the image that was running; 0 if unknown. It is the start of snapshot->extra. */
 uint64_t capture_image_key(const struct snapshot *snapshot);
+
+/*
+ * A process that has just started may be gone before the walker can read its maps, so the first
+ * few snapshots of a small one carry them. Returns the text, for the caller to free; or NULL.
+ */
+char *capture_maps(const struct snapshot *snapshot, struct image *image_out);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/proc.h"
 #include "base/root.h"
@@ -211,7 +212,11 @@ static struct layout *load_through(const struct load_request *request, pid_t tid
 	maps_parse(text, &loader.maps);
 	strip_root_path(&loader);
 	layout_fill(loader.layout, &loader.maps, request->earlier, &loader.finder);
-	areas_from_maps(&loader.maps, areas_out);
+	/* After an exec, the files and the memory would have been another program's. */
+	if (image_read(tid, &after) && after.key != image.key)
+		layout_release(TAKE(loader.layout));
+	else
+		areas_from_maps(&loader.maps, areas_out);
 	vec_deinit(&loader.maps);
 	map_deinit(&loader.not_elf);
 	free(loader.root_path);
@@ -233,5 +238,55 @@ struct layout *loader_load(const struct load_request *request, area_list *areas_
 			layout = load_through(request, threads.items[i], areas_out);
 	}
 	vec_deinit(&threads);
+	return layout;
+}
+
+struct late_loader {
+	struct module_finder finder;
+	struct pool *pool;
+	int root_fd;
+	int64_t real_time_ns;
+};
+
+static struct module *find_module_late(struct module_finder *finder, const struct maps_entry *entry)
+{
+	const struct late_loader *loader = CONTAINER_OF(finder, struct late_loader, finder);
+	AUTO_CLOSE int fd = entry->inode ? root_open(loader->root_fd, entry->path, 0) : -1;
+	struct stat status;
+
+	/* Once a file is unmapped and deleted, a new one can get its inode. */
+	if (fd < 0 || fstat(fd, &status) != 0 || status.st_ino != entry->inode ||
+	    status.st_dev != entry->device ||
+	    status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec > loader->real_time_ns)
+		return NULL;
+	return pool_find_module(loader->pool, &status)
+		       ?: pool_add_module(loader->pool, take_fd(&fd));
+}
+
+struct layout *loader_load_late(const struct load_request *request, const struct image *image,
+				char *maps_text, int64_t time_ns)
+{
+	const struct layout *earlier = request->earlier;
+	struct layout *layout = layout_create(request->pool, image);
+	AUTO_CLOSE int own_root = open("/", O_PATH | O_CLOEXEC);
+	maps_list maps = { 0 };
+
+	layout->pid = request->pid;
+	layout->inner_pid = earlier ? earlier->inner_pid : request->pid;
+	layout->uid = earlier ? earlier->uid : (uid_t)-1;
+	if (earlier && earlier->root_fd >= 0)
+		layout->root_fd =
+			pool_add_root(request->pool, fcntl(earlier->root_fd, F_DUPFD_CLOEXEC, 0));
+
+	struct late_loader loader = {
+		.finder.find = find_module_late,
+		.pool = request->pool,
+		.root_fd = layout->root_fd < 0 ? own_root : layout->root_fd,
+		.real_time_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - time_ns),
+	};
+
+	maps_parse(maps_text, &maps);
+	layout_fill(layout, &maps, earlier, &loader.finder);
+	vec_deinit(&maps);
 	return layout;
 }

@@ -109,6 +109,15 @@ void space_witness(struct space *space, const struct region *region)
 		&space->plan, (struct witness){ region->bias + print->elf_address, print->size });
 }
 
+static void keep_layout(struct space *space, struct layout *layout, size_t index)
+{
+	struct layout **place = &space->layouts[index];
+
+	layout_release(space->layouts[SPACE_LAYOUTS - 1]);
+	memmove(place + 1, place, (SPACE_LAYOUTS - 1 - index) * sizeof(layout));
+	*place = layout;
+}
+
 bool space_reload(struct space *space, pid_t tid)
 {
 	struct layout *old = space->layouts[0];
@@ -132,10 +141,28 @@ bool space_reload(struct space *space, pid_t tid)
 	if (old && has_lost_library(old, new))
 		space->unloaded_ns = space->loaded_ns;
 	witness_new_libraries(space, old, new);
-	layout_release(space->layouts[SPACE_LAYOUTS - 1]);
-	memmove(space->layouts + 1, space->layouts, (SPACE_LAYOUTS - 1) * sizeof(new));
-	space->layouts[0] = new;
+	keep_layout(space, new, 0);
 	return true;
+}
+
+struct layout *space_load_late(struct space *space, const struct snapshot *snapshot)
+{
+	struct image image;
+	AUTO_FREE char *maps = capture_maps(snapshot, &image);
+	const struct layout *newest = space->layouts[0];
+	struct load_request request = { space->unwinder->pool, NULL, space->pid, 0, newest };
+
+	if (!maps)
+		return NULL;
+
+	/* The process may have gone on to a later image, which stays the newest. */
+	size_t index =
+		newest && newest->image.key != image.key && space->loaded_ns > snapshot->time_ns;
+
+	if (index && space->layouts[1] && space->layouts[1]->image.key == image.key)
+		request.earlier = space->layouts[1];
+	keep_layout(space, loader_load_late(&request, &image, maps, snapshot->time_ns), index);
+	return space->layouts[index];
 }
 
 void space_load(struct space *space)

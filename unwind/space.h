@@ -40,5 +40,8 @@ struct space {
 /* Reads the maps now. Returns true if the code has changed, which makes a new layouts[0]. */
 bool space_reload(struct space *space, pid_t tid);
 
+/* Makes a layout from the maps that came with a snapshot, if any did. The space keeps it. */
+struct layout *space_load_late(struct space *space, const struct snapshot *snapshot);
+
 /* Has the next captures copy the fingerprint of a verifiable region. */
 void space_witness(struct space *space, const struct region *region);

@@ -23,6 +23,14 @@ struct attempt {
 	bool met_unknown_code, met_replaced_code, met_unmarked_code;
 };
 
+static bool image_is_gone(const struct snapshot *snapshot)
+{
+	struct image image;
+
+	return !(image_read(snapshot->tid, &image) || image_read(snapshot->pid, &image)) ||
+	       image.key != capture_image_key(snapshot);
+}
+
 /* Without a witness, a library that is there now is taken to have been there a moment ago. */
 static bool was_likely_present(struct attempt *attempt, const struct region *region)
 {
@@ -37,11 +45,9 @@ static bool was_likely_present(struct attempt *attempt, const struct region *reg
 		return false;
 
 	enum presence now = module_presence(region->module, region->bias, &attempt->live.memory);
-	struct image image;
 
-	/* A process that has ended, or runs another program, has loaded nothing else there. */
-	if (now != PRESENCE_CONFIRMED &&
-	    (!image_read(snapshot->tid, &image) || image.key != capture_image_key(snapshot)))
+	/* An image that is gone cannot be asked, and nothing speaks against what was seen of it. */
+	if (now != PRESENCE_CONFIRMED && image_is_gone(snapshot))
 		return region->found_ns <= snapshot->time_ns;
 	return now == PRESENCE_CONFIRMED;
 }
@@ -164,6 +170,18 @@ static void reload_and_walk(struct attempt *attempt)
 	}
 }
 
+static void try_late_layout(struct attempt *attempt)
+{
+	struct layout *layout = NULL;
+
+	if (!attempt->space->plan.has_started || find_layout(attempt, 0) != 0)
+		layout = image_is_gone(attempt->snapshot)
+				 ? space_load_late(attempt->space, attempt->snapshot)
+				 : NULL;
+	if (layout)
+		walk_through(attempt, layout);
+}
+
 /* The library may have been unloaded since. */
 static void try_older_layouts(struct attempt *attempt)
 {
@@ -214,12 +232,27 @@ static void learn_from_unreadable(struct stack_bounds *bounds, const struct snap
 		stack_bounds_widen(bounds, sp, chunk->size);
 }
 
+/* Whether code from the program's own file has run, so that its libraries are loaded. */
+static bool is_past_interpreter(const struct raw_stack *stack)
+{
+	const struct region *program = stack->layout->executable;
+
+	for (size_t i = stack->frames.count; program && i > 0; i--) {
+		const struct region *region = stack->frames.items[i - 1].region;
+
+		if (region && region->module == program->module)
+			return true;
+	}
+	return false;
+}
+
 static void learn_bounds(struct capture_plan *plan, const struct snapshot *snapshot,
 			 const struct raw_stack *stack)
 {
 	if (!stack->frames.count || plan->image_key != capture_image_key(snapshot))
 		return;
 	pthread_mutex_lock(&plan->lock);
+	plan->has_started = plan->has_started || is_past_interpreter(stack);
 	if (stack->end == WALK_COMPLETE)
 		learn_from_complete(&plan->bounds, snapshot, stack);
 	else if (stack->end == WALK_UNREADABLE)
@@ -244,11 +277,14 @@ void space_walk(struct space *space, const struct snapshot *snapshot, struct raw
 
 	size_t index = find_layout(&attempt, 0);
 
-	if (index == SPACE_LAYOUTS)
-		return;
-	walk_through(&attempt, space->layouts[index]);
+	if (index < SPACE_LAYOUTS)
+		walk_through(&attempt, space->layouts[index]);
 	if (index == 0 && should_reload(&attempt))
 		reload_and_walk(&attempt);
+	if (stack_out->end == WALK_NO_CODE)
+		try_late_layout(&attempt);
+	if (!stack_out->layout)
+		return;
 	if (stack_out->end != WALK_COMPLETE && is_unexplained(&attempt))
 		try_older_layouts(&attempt);
 	learn_bounds(&space->plan, snapshot, stack_out);

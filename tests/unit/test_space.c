@@ -86,12 +86,11 @@ TEST(snapshot_from_before_an_exec_never_gets_the_later_layout)
 	tell(&shell, "\n");
 	assert_true(stop_and_capture(shell.space, shell.pid, &third));
 
-	assert_int_equal(walked_image(shell.space, &second), 0);
+	uint64_t images[] = { walked_image(shell.space, &first), walked_image(shell.space, &second),
+			      walked_image(shell.space, &third) };
 
-	uint64_t early = walked_image(shell.space, &first),
-		 late = walked_image(shell.space, &third);
-
-	assert_true(early && late && early != late);
+	assert_true(images[0] && images[2] && images[0] != images[2]);
+	assert_true(images[1] != images[0] && images[1] != images[2]);
 	end_shell(&shell);
 	space_destroy(shell.space);
 	unwinder_destroy(unwinder);
@@ -107,6 +106,36 @@ TEST(loaded_process_can_be_walked_after_its_end)
 	assert_true(stop_and_capture(shell.space, shell.pid, &snapshot));
 	end_shell(&shell);
 	assert_true(walked_image(shell.space, &snapshot));
+	space_destroy(shell.space);
+	unwinder_destroy(unwinder);
+}
+
+/* They do not on btrfs, or on overlayfs before Linux 6.8. */
+static bool maps_show_the_real_device(pid_t pid)
+{
+	AUTO_FREE char *text = proc_read(pid, "maps", NULL);
+	maps_list maps = { 0 };
+	struct stat status;
+
+	maps_parse(text, &maps);
+
+	bool is_real = maps.count && stat(maps.items[0].path, &status) == 0 &&
+		       status.st_dev == maps.items[0].device;
+
+	vec_deinit(&maps);
+	return is_real;
+}
+
+TEST(process_that_ends_before_its_first_walk_is_walked_by_the_maps_in_its_snapshot)
+{
+	AUTO(snapshot_deinit) struct snapshot snapshot = { 0 };
+	struct unwinder *unwinder = new_unwinder();
+	struct shell shell = start_shell(unwinder);
+	bool is_provable = maps_show_the_real_device(shell.pid);
+
+	assert_true(stop_and_capture(shell.space, shell.pid, &snapshot));
+	end_shell(&shell);
+	assert_true(!is_provable || walked_image(shell.space, &snapshot));
 	space_destroy(shell.space);
 	unwinder_destroy(unwinder);
 }
