@@ -136,9 +136,11 @@ static void add_region(struct layout *layout, const maps_list *maps, const struc
 	if (old && old->module == region.module && old->bias == region.bias) {
 		region.serial = old->serial;
 		region.found_ns = old->found_ns;
+		region.is_original = old->is_original;
 	} else {
 		region.serial = pool_serial(layout->pool);
-		region.found_ns = earlier ? clock_now_ns() : 0;
+		region.found_ns = clock_now_ns();
+		region.is_original = !earlier;
 	}
 	vec_push(&layout->regions, region);
 }

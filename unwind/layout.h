@@ -22,7 +22,8 @@ struct region {
 
 	dev_t device;
 	uint64_t inode;
-	int64_t found_ns;   /* When it was first seen; 0 if the image's first layout had it. */
+	int64_t found_ns;   /* When it was first seen. */
+	bool is_original;   /* The image's first layout had it. */
 	bool is_program;    /* The main program or its interpreter: its entry point is a root. */
 	bool is_permanent;  /* Loaded with the program, so that dlclose cannot remove it. */
 	bool is_verifiable; /* The module's fingerprint is mapped too. */

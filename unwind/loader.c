@@ -15,6 +15,7 @@
 
 enum {
 	MAX_ATTEMPTS = 3,
+	MAX_NOTED_FILES = 4,
 	MAX_SEGMENTS_BEFORE_CODE = 64,
 };
 
@@ -26,6 +27,7 @@ struct loader {
 	maps_list maps;
 	char *root_path;    /* The target's root as we see it, if it has changed root; else NULL. */
 	struct map not_elf; /* By inode. A JIT may map one file thousands of times. */
+	size_t rebuilt;
 };
 
 /* Opens what a link under /proc leads to, unless that is a device. */
@@ -150,7 +152,7 @@ static struct module *find_module(struct module_finder *finder, const struct map
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !module; i++)
 		module = try_file(loader, entry, sources[i](loader, entry));
-	if (!module && (module = try_memory(loader, entry)))
+	if (!module && (module = try_memory(loader, entry)) && loader->rebuilt++ < MAX_NOTED_FILES)
 		notes_add(
 			loader->request->notes,
 			"%s could not be read as it was loaded, so it was taken from memory, which has only exported names; as root, sampler can open deleted and replaced files",

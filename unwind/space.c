@@ -95,9 +95,11 @@ static void witness_new_libraries(struct space *space, const struct layout *old,
 				  const struct layout *new)
 {
 	vec_each(region, &new->regions) {
-		if (!region->is_permanent && region->is_verifiable &&
-		    !(old && has_region(old, region)))
-			space_witness(space, region);
+		if (region->is_permanent || !region->is_verifiable ||
+		    (old && has_region(old, region)))
+			continue;
+		space_witness(space, region);
+		region->found_ns = clock_now_ns(); /* Later snapshots have the witness. */
 	}
 }
 

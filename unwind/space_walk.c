@@ -4,11 +4,11 @@
  * with it. Any other library must be shown to have been there, or the stack ends before it.
  */
 #include "base/clock.h"
+#include "unwind/presence.h"
 #include "unwind/snapshot_memory.h"
 #include "unwind/space.h"
 
-#define RESTLESS_NS (2 * NS_PER_S) /* After a library has gone, more may come and go. */
-#define REFRESH_NS NS_PER_S	   /* For code that has no build id to show that it changed. */
+#define REFRESH_NS NS_PER_S /* For code that has no build id to show that it changed. */
 
 enum {
 	REST_FACTOR = 200, /* Reading the maps in vain takes at most 0.5% of the time. */
@@ -23,57 +23,6 @@ struct attempt {
 	bool met_unknown_code, met_replaced_code, met_unmarked_code;
 };
 
-static bool image_is_gone(const struct snapshot *snapshot)
-{
-	struct image image;
-
-	return !(image_read(snapshot->tid, &image) || image_read(snapshot->pid, &image)) ||
-	       image.key != capture_image_key(snapshot);
-}
-
-/* Without a witness, a library that is there now is taken to have been there a moment ago. */
-static bool was_likely_present(struct attempt *attempt, const struct region *region)
-{
-	const struct snapshot *snapshot = attempt->snapshot;
-	struct space *space = attempt->space;
-
-	if (space->unloaded_ns && snapshot->time_ns < space->unloaded_ns + RESTLESS_NS &&
-	    region->found_ns > space->unloaded_ns - RESTLESS_NS)
-		return false;
-	/* A sleeping thread has probably not moved, and will not be captured again until it has. */
-	if (region->found_ns > snapshot->time_ns && !snapshot->asleep)
-		return false;
-
-	enum presence now = module_presence(region->module, region->bias, &attempt->live.memory);
-
-	/* An image that is gone cannot be asked, and nothing speaks against what was seen of it. */
-	if (now != PRESENCE_CONFIRMED && image_is_gone(snapshot))
-		return region->found_ns <= snapshot->time_ns;
-	return now == PRESENCE_CONFIRMED;
-}
-
-static bool was_present(struct attempt *attempt, const struct region *region)
-{
-	struct snapshot_memory copy = snapshot_memory_of(attempt->snapshot);
-
-	attempt->met_unmarked_code |= !region->is_verifiable || !*region->module->build_id;
-	if (!region->is_verifiable)
-		return true;
-	space_witness(attempt->space, region);
-
-	enum presence then = module_presence(region->module, region->bias, &copy.memory);
-
-	if (then != PRESENCE_UNKNOWN)
-		return then == PRESENCE_CONFIRMED;
-	/* A witness that could not be read shows that nothing was there. */
-	vec_each(chunk, &attempt->snapshot->chunks) {
-		if (!chunk->size &&
-		    chunk->address == region->bias + region->module->fingerprint.elf_address)
-			return false;
-	}
-	return was_likely_present(attempt, region);
-}
-
 static void cut_at_replaced_code(struct attempt *attempt)
 {
 	struct raw_stack *stack = attempt->stack;
@@ -85,7 +34,8 @@ static void cut_at_replaced_code(struct attempt *attempt)
 		if (!region || region->is_permanent ||
 		    checked[region->serial % MAX_CHECKED] == region)
 			continue;
-		if (!was_present(attempt, region)) {
+		attempt->met_unmarked_code |= !region->is_verifiable || !*region->module->build_id;
+		if (!presence_check(attempt->space, attempt->snapshot, region)) {
 			stack->frames.count = frame - stack->frames.items;
 			stack->end = WALK_NO_CODE;
 			attempt->met_replaced_code = true;
@@ -175,7 +125,7 @@ static void try_late_layout(struct attempt *attempt)
 	struct layout *layout = NULL;
 
 	if (!attempt->space->plan.has_started || find_layout(attempt, 0) != 0)
-		layout = image_is_gone(attempt->snapshot)
+		layout = presence_image_is_gone(attempt->snapshot)
 				 ? space_load_late(attempt->space, attempt->snapshot)
 				 : NULL;
 	if (layout)

@@ -29,6 +29,11 @@ def own(sample, prefix="in_"):
     return " ".join(name[len(prefix):] for name in sample.names if name.startswith(prefix))
 
 
+def has_code(sample):
+    """False of a sample that was lost, or that only stands for CPU time."""
+    return sample.frames[0].mapping is not None
+
+
 def under(name):
     return lambda sample: sample.has(name)
 

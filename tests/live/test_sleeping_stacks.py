@@ -2,7 +2,7 @@
 import pytest
 
 from harness.lab import wait_for
-from harness.stacks import X86, assert_stacks, build_as, own
+from harness.stacks import X86, assert_stacks, build_as, has_code, own
 
 EXPECTED = {
     "fixed": "fixed case thread",
@@ -39,4 +39,4 @@ def test_sleepers_under_frames_that_need_the_frame_pointer(lab, variant):
 def test_parent_that_waits_in_vfork(lab):
     target = lab.target("spawner.c")
     wait_for(lambda: "State:\tD" in open(f"/proc/{target.pid}/status").read())
-    assert_stacks(lab.record(target, samples=1), "spawn parent", keep=None)
+    assert_stacks(lab.record(target, samples=1, keep=has_code), "spawn parent", keep=has_code)

@@ -3,6 +3,7 @@
 #include "unwind/code/instruction.h"
 
 enum {
+	IP1 = 17, /* What a PLT entry jumps through. */
 	FP = 29,
 	SP = 31,
 };
@@ -32,6 +33,7 @@ static bool describe_plt_stub(uint32_t first, struct cursor rest, uint64_t addre
 	int64_t pages = signed_field(first, 5, 19) * 4 + field(first, 29, 2);
 
 	out->size = 16;
+	out->is_tail_call = true;
 	out->flow = FLOW_JUMP;
 	out->slot = (address & ~UINT64_C(0xfff)) + pages * 4096 + field(load, 10, 12) * 8;
 	return true;
@@ -52,6 +54,7 @@ static bool describe_flow(uint32_t word, uint64_t address, struct instruction *o
 		static const enum flow flows[] = { FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_TRAP };
 
 		out->flow = flows[field(word, 21, 2)];
+		out->is_tail_call = field(word, 5, 5) == IP1;
 	} else if (word >> 16 == 0 || (word & 0xffe0001f) == 0xd4200000) { /* udf, brk */
 		out->flow = FLOW_TRAP;
 	}

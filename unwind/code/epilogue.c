@@ -135,9 +135,8 @@ static bool follow(struct exploration *exploration, struct path *path)
 			vec_push(&exploration->paths, *path);
 			return false;
 		case FLOW_JUMP:
-			/* Through a fixed slot it is a tail call; otherwise it may be a switch. */
 			if (!instruction.target)
-				return instruction.slot;
+				return instruction.is_tail_call;
 			path->elf_pc = instruction.target;
 			break;
 		case FLOW_RETURN:

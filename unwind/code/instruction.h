@@ -33,6 +33,8 @@ struct instruction {
 	uint64_t target; /* Of a direct call, jump or branch; else 0. */
 	uint64_t slot; /* Where an indirect one reads its target, if that place is fixed; else 0. */
 
+	bool is_tail_call; /* An indirect jump that leaves the function, unlike that of a switch. */
+
 	/* These happen in this order. */
 	enum frame_effect effect;
 	int32_t amount;

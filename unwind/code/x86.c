@@ -171,6 +171,7 @@ static void describe_flow(const struct fields *fields, uint64_t next, struct ins
 			break;
 		out->flow = fields->operation == 2 ? FLOW_CALL : FLOW_JUMP;
 		out->slot = fields->base == BASE_PC ? next + fields->displacement : 0;
+		out->is_tail_call = out->slot;
 		break;
 	case 0xc2:
 	case 0xc3:
