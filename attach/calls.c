@@ -152,17 +152,18 @@ static bool promises_all(const struct transfer_call *kind, const struct call *ca
 	       descriptor_blocks(tid, fd);
 }
 
+bool call_moved_less(const struct call *call, const struct arch *arch, pid_t tid)
+{
+	const struct transfer_call *kind = call->result > 0 ? transfer_call_for(call) : NULL;
+
+	return kind && (uint64_t)call->result < requested_bytes(kind, call, arch, tid);
+}
+
 bool call_was_cut_short(const struct call *call, const struct arch *arch, pid_t tid)
 {
-	if (call->result <= 0)
-		return false;
 	if (NAME_STARTS_WITH(call, "getrandom"))
-		return (uint64_t)call->result < call->arguments[1];
-
-	const struct transfer_call *kind = transfer_call_for(call);
-
-	return kind && (uint64_t)call->result < requested_bytes(kind, call, arch, tid) &&
-	       promises_all(kind, call, tid);
+		return call->result > 0 && (uint64_t)call->result < call->arguments[1];
+	return call_moved_less(call, arch, tid) && promises_all(transfer_call_for(call), call, tid);
 }
 
 /*

@@ -21,6 +21,9 @@ bool call_can_restart(const struct call *call);
 /* Whether a pending stop turns the expiry of its timeout, which gives 0, into EINTR. */
 bool call_hides_timeout(const struct call *call);
 
+/* Whether this finished read or write moved some bytes, but not all. It ignores the descriptor. */
+bool call_moved_less(const struct call *call, const struct arch *arch, pid_t tid);
+
 /* Whether this finished call moved fewer bytes than it would have without a stop. */
 bool call_was_cut_short(const struct call *call, const struct arch *arch, pid_t tid);
 

@@ -1,5 +1,6 @@
 #include "attach/report.h"
 
+#include "attach/arch/cpu.h"
 #include "base/clock.h"
 
 struct pooled_snapshot {
@@ -71,6 +72,7 @@ struct snapshot *report_prepare_snapshot(struct watch *watch, const struct threa
 	snapshot->pid = thread->process->pid;
 	snapshot->tid = thread->tid;
 	snapshot->time_ns = clock_now_ns();
+	snapshot->signature_mask = cpu_signature_mask();
 	return snapshot;
 }
 

@@ -9,6 +9,9 @@ extern const struct arch *const cpu_native_arch;
 /* A static string; NULL for a negative number. */
 const char *cpu_call_name(const struct arch *arch, long number);
 
+/* The bits of a return address that pointer authentication uses, in any process. */
+uint64_t cpu_signature_mask(void);
+
 /* The rest need a thread in a ptrace stop. */
 
 /* Fills the snapshot's architecture and registers, and says which call the thread is leaving. */

@@ -30,6 +30,11 @@ const char *cpu_call_name(const struct arch *arch, long number)
 	return (size_t)number < count && names[number] ? names[number] : "unknown";
 }
 
+uint64_t cpu_signature_mask(void)
+{
+	return 0;
+}
+
 static void read_64(const struct user_regs_struct *r, struct snapshot *snapshot,
 		    struct call *call_out)
 {
