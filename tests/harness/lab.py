@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import cross
 from harness.pprof import Profile
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -53,9 +54,11 @@ def build(source, *flags, compiler="cc"):
     key = hashlib.sha256(repr((source, compiler, flags)).encode() +
                          b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
     program = BUILD / "targets" / key / Path(source).stem
+    program.parent.mkdir(parents=True, exist_ok=True)
+    if cross.PORT and not program.exists():
+        cross.request([*command, TARGETS / source, *flags], program)
     if not program.exists():
         need(compiler)
-        program.parent.mkdir(parents=True, exist_ok=True)
         partial = program.with_suffix(f".{os.getpid()}")
         subprocess.run([*command, "-o", partial, TARGETS / source, *flags], check=True)
         partial.rename(program)
