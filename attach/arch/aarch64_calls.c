@@ -8,15 +8,12 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "attach/arch/cpu.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -29,7 +26,6 @@ enum {
 	ERESTARTSYS = 512,
 	SMALLEST_PAGE_BYTES = 4096,
 	USUAL_SIGNAL_FRAME_BYTES = 8192,
-	SEMAPHORE_LIST_BYTES = 4 << 20,
 };
 
 static bool set_call_number(pid_t tid, int number)
@@ -91,22 +87,6 @@ static bool is_mapped(pid_t tid, uint64_t address)
 	return memory_read_u64(&live.memory, address, &(uint64_t){ 0 });
 }
 
-static bool is_semaphore(uint64_t id)
-{
-	AUTO(buffer_deinit) struct buffer list = { 0 };
-	char *rest;
-
-	/* After a heading, each line starts with a key and an id. */
-	file_read_at(AT_FDCWD, "/proc/sysvipc/sem", SEMAPHORE_LIST_BYTES, &list);
-	for (const char *line = strchr(buffer_text(&list), '\n'); line && line[1];
-	     line = strchr(line + 1, '\n')) {
-		strtol(line, &rest, 10);
-		if (strtol(rest, NULL, 10) == (int)id)
-			return true;
-	}
-	return false;
-}
-
 /* Whether this is a call that a stop makes fail, with a first argument that it can take. */
 static bool fails_when_stopped(pid_t tid, const struct call *call)
 {
@@ -122,7 +102,7 @@ static bool fails_when_stopped(pid_t tid, const struct call *call)
 		return is_mapped(tid, first);
 	case SYS_semop:
 	case SYS_semtimedop:
-		return is_semaphore(first);
+		return (int)first >= 0; /* No file shows the sets of another IPC namespace. */
 	case SYS_accept:
 	case SYS_accept4:
 	case SYS_connect:

@@ -17,6 +17,7 @@ static inline bool stop_and_capture(struct space *space, pid_t tid, struct snaps
 	snapshot_clear(snapshot);
 	snapshot->pid = snapshot->tid = tid;
 	snapshot->time_ns = clock_now_ns();
+	snapshot->signature_mask = cpu_signature_mask();
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, tid, 0, 0) != 0 ||
 	    waitpid(tid, &status, __WALL) != tid || !cpu_read(tid, snapshot, &call))
 		return false;
