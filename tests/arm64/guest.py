@@ -2,6 +2,7 @@
 import contextlib
 import lzma
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from arm64 import ROOT, WORK, debian, toolchain
 from arm64.cpio import Archive
 
 KERNELS = {4: "linux-image-cloud-arm64", 16: r"linux-image-([0-9]+\.[0-9]+-)?arm64-16k"}
-MODULES = ["virtio", "virtio_ring", "virtio_mmio", "virtio_console"]  # In the order of loading.
+MODULES = ["virtio_mmio", "virtio_console"]
 PACKAGES = ["busybox", "dash", "util-linux", "python3", "python3-pytest", "python3-pytest-timeout"]
 UNUSED = ["/usr/include", "*.a", "*.o", "/usr/lib/*/gconv", "/usr/lib/*/perl*", "/recipe"]
 PYTEST = ["python3", "-m", "pytest", "-v", "-p", "no:cacheprovider", "--durations=5"]
@@ -22,14 +23,24 @@ PYCACHE = WORK / "pycache"
 Kernel = namedtuple("Kernel", "name image modules")
 
 
+def _modules(folder, names):
+    """Their contents by name, each after those that it needs. Built-in ones have no file."""
+    found = {}
+    for name in filter(None, names):
+        for path in (folder / "usr").rglob(f"{name}.ko*"):
+            data = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+            found |= _modules(folder, re.search(rb"depends=([^\0]*)", data)[1].decode().split(","))
+            found[name] = data
+    return found
+
+
 def kernel(pages):
     def fetch(folder):
         debian.unpack([debian.behind(KERNELS[pages])], folder, ["./boot/*", "*/drivers/*virtio*"])
 
     folder = debian.cached(f"kernel-{pages}k", KERNELS[pages], fetch)
     image, = folder.glob("boot/vmlinuz-*")
-    return Kernel(image.name.replace("vmlinuz-", "Linux "), image,
-                  [path for name in MODULES for path in (folder / "usr").rglob(f"{name}.ko*")])
+    return Kernel(image.name.replace("vmlinuz-", "Linux "), image, _modules(folder, MODULES))
 
 
 @contextlib.contextmanager
@@ -89,10 +100,9 @@ def initramfs(kernel, layers, files, command):
         for layer in layers:
             whole.write(layer.read_bytes())
     with _archive(path, "ab") as archive:
-        for index, module in enumerate(kernel.modules):
-            data = module.read_bytes()
-            archive.add_data(Path(f"/modules/{index}.ko"),
-                             lzma.decompress(data) if module.suffix == ".xz" else data)
+        archive.add_folder(Path("/modules"))
+        for index, module in enumerate(kernel.modules.values()):
+            archive.add_data(Path(f"/modules/{index}.ko"), module)
         for file in [ROOT / "tests", ROOT / "setup.cfg", *files]:
             archive.add_tree(file.resolve(), Path(os.path.abspath(file)))
         _add_compiled_tests(archive, command)

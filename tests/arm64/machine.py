@@ -15,8 +15,9 @@ CPU = "max,pauth-impdef=on,sve=off,sme=off"
 KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
 
 
-def _command(kernel, initramfs, compiler_fd):
-    ports = ["stdio,signal=off", f"socket,fd={compiler_fd}", "file,path=results.tar"]
+def _command(kernel, initramfs, sockets):
+    """The ports are for the command's output, the compiler and the results."""
+    ports = [*(f"socket,fd={fd}" for fd in sockets), "file,path=results.tar"]
     command = ["qemu-system-aarch64", "-nodefaults", "-display", "none", "-nic", "none",
                "-no-reboot", "-machine", "virt,gic-version=3", "-cpu", CPU, "-smp", "2",
                "-m", "3G", "-kernel", kernel.image, "-initrd", initramfs,
@@ -28,25 +29,22 @@ def _command(kernel, initramfs, compiler_fd):
     return command
 
 
-def _relay(output):
-    """qemu makes its standard output non-blocking, so it must not share ours."""
-    while data := output.read(65536):
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
-
-
 def _emulate(kernel, initramfs, timeout_s):
     """Returns whether the machine switched off in time."""
-    ours, theirs = socket.socketpair()
-    threading.Thread(target=cross.serve, args=(ours.makefile("rwb"), toolchain.compiler),
+    (output, compiler), far_ends = zip(socket.socketpair(), socket.socketpair())
+    sockets = [end.fileno() for end in far_ends]
+    threading.Thread(target=cross.serve, args=(compiler.makefile("rwb"), toolchain.compiler),
                      daemon=True).start()
     # The timeout is a process of its own, so that it holds even if this one is killed.
     command = ["timeout", "--foreground", "-k5", str(timeout_s),
-               *_command(kernel, initramfs, theirs.fileno())]
-    with ours, theirs, subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, bufsize=0,
-                                        stdout=subprocess.PIPE, pass_fds=[theirs.fileno()]) as qemu:
+               *_command(kernel, initramfs, sockets)]
+    with subprocess.Popen(command, cwd=WORK, stdin=subprocess.DEVNULL, pass_fds=sockets) as qemu:
         try:
-            _relay(qemu.stdout)
+            for end in far_ends:
+                end.close()
+            while data := output.recv(65536):
+                sys.stdout.buffer.write(data)
+                sys.stdout.flush()
         except BaseException:
             qemu.terminate()
             raise

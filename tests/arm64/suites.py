@@ -1,9 +1,15 @@
 """Which tests run on the emulated machine, by the kernel's page size in KiB."""
+
+
+def live(*names):
+    return [f"tests/live/test_{name}" for name in names]
+
+
 USUAL_PAGES = 4
 FULL = {
-    4: ["tests/live/test_aarch64.py"],
-    16: ["tests/live/test_aarch64.py"],
+    4: live("unwinding.py", "sleeping_stacks.py", "blocked_calls.py", "signals.py"),
+    16: live("sleeping_stacks.py"),
 }
 
 QUICK_PAGES = 4
-QUICK = ["tests/live/test_aarch64.py"]
+QUICK = live("sleeping_stacks.py")
