@@ -43,6 +43,8 @@ const struct option_row option_table[] = {
 	  "only stacks with a matching function" },
 	{ "ignore", 0, "REGEX", FOR_REPORT, INTO(view.ignore, text),
 	  "only stacks without a matching function" },
+	{ "thread", 0, "GLOB", FOR_REPORT, INTO(thread_glob, text),
+	  "only threads whose names match" },
 	{ "by", 0, "thread|process", FOR_REPORT, INTO(view.grouping, grouping),
 	  "a report for each" },
 	{ "min-share", 0, "PERCENT", FOR_REPORT, INTO(view.least_share, percent),

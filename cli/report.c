@@ -72,6 +72,7 @@ static int run_report(const struct options *options)
 		.order = view->order,
 		.rows = rows_to_print(view, options->json),
 		.tree = view->tree,
+		.thread_glob = options->thread_glob,
 		.least_share = view->least_share > 0 ? view->least_share
 			       : options->json	     ? 0
 						     : DEFAULT_LEAST_SHARE,

@@ -34,9 +34,10 @@ static uint32_t child_of(struct call_tree *tree, uint32_t parent, struct frame f
 	if (child)
 		return child;
 	child = tree->nodes.count;
-	vec_push(
-		&tree->nodes,
-		{ .parent = parent, .frame = index, .depth = tree->nodes.items[parent].depth + 1 });
+	vec_push(&tree->nodes, { .parent = parent,
+				 .frame = index,
+				 .style = frame_style(frame),
+				 .depth = tree->nodes.items[parent].depth + 1 });
 	map_put(&tree->nodes_by_pair, pair, child);
 	return child;
 }

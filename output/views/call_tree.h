@@ -11,6 +11,7 @@ struct call_node {
 	uint32_t parent; /* Lower than its own index. */
 	uint32_t frame;	 /* An index into `frames`. */
 	uint32_t depth;
+	enum frame_style style; /* Of the first call here: elsewhere it may be inlined. */
 	int64_t own;
 
 	/* Set by call_tree_arrange(). CALL_ROOT means none. */

@@ -44,7 +44,7 @@ void pattern_destroy(struct pattern *pattern)
 
 const char *pattern_expression(const struct pattern *pattern)
 {
-	return pattern->expression;
+	return pattern ? pattern->expression : NULL;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name)

@@ -7,6 +7,7 @@
 struct pattern *pattern_create(const char *expression, struct error *err);
 void pattern_destroy(struct pattern *pattern);
 
+/* NULL for NULL. */
 const char *pattern_expression(const struct pattern *pattern);
 
 /* Whether it matches any part of the name. */

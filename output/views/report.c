@@ -1,10 +1,14 @@
 #include "output/views/report.h"
 
+#include <fnmatch.h>
+
 #include "profile/amount.h"
 
 static bool is_selected(const struct report_request *request, const struct sample *sample)
 {
 	return sample->values[request->type] &&
+	       (!request->thread_glob ||
+		!fnmatch(request->thread_glob, origin_of(sample).thread_name, 0)) &&
 	       (!request->focus || pattern_is_in_stack(request->focus, sample)) &&
 	       (!request->ignore || !pattern_is_in_stack(request->ignore, sample));
 }

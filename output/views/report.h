@@ -22,7 +22,9 @@ struct report_request {
 	bool tree;
 	double least_share; /* Of a node in the tree. */
 
-	struct pattern *focus, *ignore, *callers; /* Each may be NULL. */
+	/* Each of these may be NULL. */
+	struct pattern *focus, *ignore, *callers;
+	const char *thread_glob;
 };
 
 struct report_group {

@@ -132,19 +132,20 @@ static void add_group(struct buffer *out, const struct report *report,
 		add_table(out, report, &group->functions, &layout);
 }
 
-static void add_filter(struct buffer *out, const char *option, const struct pattern *pattern)
+static void add_filter(struct buffer *out, const char *option, const char *value)
 {
-	if (!pattern)
+	if (!value)
 		return;
 	buffer_printf(out, " %s '", option);
-	text_add_printable(out, pattern_expression(pattern));
+	text_add_printable(out, value);
 	buffer_add_byte(out, '\'');
 }
 
 static void add_filters(struct buffer *out, const struct report_request *request)
 {
-	add_filter(out, "--focus", request->focus);
-	add_filter(out, "--ignore", request->ignore);
+	add_filter(out, "--thread", request->thread_glob);
+	add_filter(out, "--focus", pattern_expression(request->focus));
+	add_filter(out, "--ignore", pattern_expression(request->ignore));
 }
 
 static void add_heading(struct buffer *out, const struct report *report)
@@ -159,7 +160,7 @@ static void add_heading(struct buffer *out, const struct report *report)
 	about_add_extent(out, tally, request->type);
 	buffer_add_byte(out, '\n');
 	about_add_comments(out, tally, "Note: ");
-	if (report->groups.count && (request->focus || request->ignore)) {
+	if (report->groups.count && (request->thread_glob || request->focus || request->ignore)) {
 		buffer_add_text(out, "Left by");
 		add_filters(out, request);
 		buffer_printf(

@@ -98,7 +98,7 @@ static void arrange(struct picture *picture)
 		for (uint32_t i = CALL_ROOT; (i = call_tree_next(tree, i));) {
 			picture->depth = MAX(picture->depth, tree->nodes.items[i].depth);
 			picture->boxes += tree->nodes.items[i].depth <= DEPTH_MAX;
-			picture->styles |= 1u << frame_style(call_tree_frame(tree, i));
+			picture->styles |= 1u << tree->nodes.items[i].style;
 		}
 	} while (picture->boxes > BOXES_MAX);
 }
@@ -147,7 +147,7 @@ static void add_box(struct picture *picture, uint32_t index, double x, double wi
 
 	if (index != CALL_ROOT) {
 		name = frame_name(call_tree_frame(&picture->tree, index));
-		style = frame_style(call_tree_frame(&picture->tree, index));
+		style = nodes[index].style;
 	}
 
 	int64_t total = nodes[index].total;

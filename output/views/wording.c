@@ -3,38 +3,20 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/clock.h"
-
-/* 0 if it is no unit of time. */
-static int64_t ns_in(const char *unit)
-{
-	static const struct {
-		const char *name;
-		int64_t ns;
-	} times[] = { { "nanoseconds", 1 },
-		      { "microseconds", NS_PER_US },
-		      { "milliseconds", NS_PER_MS },
-		      { "seconds", NS_PER_S } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
-		if (strcmp(unit, times[i].name) == 0)
-			return times[i].ns;
-	}
-	return 0;
-}
+#include "output/units.h"
 
 bool wording_has_unit(const char *unit)
 {
-	return ns_in(unit) || strcmp(unit, "bytes") == 0;
+	return unit_ns(unit) || strcmp(unit, "bytes") == 0;
 }
 
 struct short_text wording_amount(int64_t amount, const char *unit)
 {
 	int64_t ns;
 
-	if (ns_in(unit) && !amount)
+	if (unit_ns(unit) && !amount)
 		return (struct short_text){ "0 s" };
-	if (ns_in(unit) && !__builtin_mul_overflow(amount, ns_in(unit), &ns))
+	if (unit_ns(unit) && !__builtin_mul_overflow(amount, unit_ns(unit), &ns))
 		return text_duration(ns);
 	if (strcmp(unit, "bytes") != 0)
 		return text_count(amount);

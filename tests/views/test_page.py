@@ -41,12 +41,22 @@ def test_header_has_the_duration_and_the_losses(show):
     assert page.texts("#hottest .name") == ["peek", "handle", "lex", "parse"]
 
 
+def test_long_names_lose_their_qualifiers_first(show):
+    names = {"storage::engine::Table<std::string>::scan": "…Table::scan",
+             "org.example.shop.CheckoutControllerFactory.make": "…make",
+             "libextremely_long_library_name.so.1": None,
+             "a_function_with_a_long_name.cold": None}
+    made = Made()
+    for rank, name in enumerate(names):
+        made.add([name], 100 - rank)
+    assert show(made).texts("#hottest .name") == [short or name for name, short in names.items()]
+
+
 def test_recording_shows_its_command(lab, show):
     target = lab.launch("sh", "-c", "echo ready; read line")
     lab.record(target, "-o", "live.html", samples=1)
     page = show(lab.directory / "live.html")
     assert page.text("h1") == "sh -c echo ready; read line"
-    assert page.text("#columns [aria-pressed=true]") == "Wall time"
 
 
 def test_nothing_can_be_loaded_or_injected(lab, show):

@@ -94,8 +94,8 @@ def test_callers_split_a_functions_value(report):
 
 @pytest.mark.parametrize("filters, left_ms", [
     (["--focus", "lex"], 600), (["--focus", "pe+k"], 400), (["--ignore", "parse"], 500),
-    (["--focus", "lex", "--ignore", "parse"], 200)])
-def test_focus_and_ignore_choose_whole_stacks(report, filters, left_ms):
+    (["--focus", "lex", "--ignore", "parse"], 200), (["--thread", "scr*"], 300)])
+def test_filters_choose_whole_stacks(report, filters, left_ms):
     found = report("--json", *filters)
     assert (found["selected"], found["total"]) == (left_ms * MS, 1000 * MS)
     assert sum(row["own"] for row in found["functions"]) == left_ms * MS

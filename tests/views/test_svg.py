@@ -31,6 +31,12 @@ def test_boxes_stand_on_their_callers_and_are_as_wide_as_their_share(lab):
     assert picture.text.endswith("native\nlanguage\ninlined")
 
 
+def test_function_is_coloured_as_inlined_only_where_it_is(lab):
+    first, second = [box.fill for box in Picture(lab, Made().add("a+f", 10).add("b;f", 10)).boxes
+                     if box.title.startswith("f ")]
+    assert first != second
+
+
 def test_default_column_is_drawn(lab):
     picture = Picture(lab, shop(default="wall"))
     assert picture.box("schedule").title == "schedule (2.0 s, 66.7%)" and "kernel" in picture.text

@@ -200,15 +200,18 @@ class Graph {
     }
   }
 
-  /** The longest start of a name that fits, with an ellipsis if that is not all of it. */
-  fitted(name, room) {
-    const fits = text => this.context.measureText(text).width <= room;
+  /** As much of a name as fits. Its qualifiers go first, as neighbours mostly share them. */
+  fitted(wholeName, room) {
+    const fits = text => text.length < room / 2 && this.context.measureText(text).width <= room;
+    const names = shorterNames(wholeName);
+    const name = names[names.length - 1].replace(/^…/, '');
     const cut = length => `${name.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…`;
+    const fitting = names.find(fits);
     let low = 0;
-    let high = Math.min(name.length, Math.ceil(room / 2));
+    let high = name.length;
 
-    if (high === name.length && fits(name))
-      return name;
+    if (fitting !== undefined)
+      return fitting;
     while (low < high) {
       const middle = (low + high + 1) >> 1;
       if (fits(cut(middle)))

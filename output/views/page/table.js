@@ -2,6 +2,7 @@
 
 const ROWS_AT_A_TIME = 200;
 const HOTTEST_SHOWN = 16;
+const HOTTEST_NAME_LENGTH = 24;
 
 function whereText({ module, file }) {
   return [baseName(file), module].filter(Boolean).join(', ');
@@ -123,8 +124,9 @@ function showHottest(selection, onChoose) {
   fill(byId('hottest-list'), rows.map(row => {
     const figure = isDiff ? element('span', changeClass(value(row)), changeText(value(row)))
       : element('span', '', shareText(value(row)));
-    const item = button(() => onChoose(row.frame.name), element('span', 'name', row.frame.name),
-                        figure);
+    const names = shorterNames(row.frame.name);
+    const name = names.find(each => each.length <= HOTTEST_NAME_LENGTH) ?? names.pop();
+    const item = button(() => onChoose(row.frame.name), element('span', 'name', name), figure);
 
     item.title = row.frame.name;
     return withBar(item, isDiff ? 0 : size(row) / size(rows[0]));

@@ -65,3 +65,13 @@ function changeClass(share) {
 function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
 }
+
+/** The name, then ever shorter ends of it: "a::B<T>::run" also gives "…B::run" and "…run". */
+function shorterNames(name) {
+  const plain = name.slice(-2000).replace(/<.*>(?=::)/, '').slice(-200);
+  const match = /(?:::|[./])([\w(*)]+(?:::|\.))?([A-Za-z_~<$][^.:/+]*)$/.exec(plain);
+
+  if (!match || /^(so|cold|isra|part|constprop)\b/.test(match[2]))
+    return [name];
+  return [name, ...(match[1] ? [`…${match[1]}${match[2]}`] : []), `…${match[2]}`];
+}
