@@ -120,8 +120,7 @@ static bool compare(const struct options *options, struct diff_outputs *outputs,
 	AUTO(tally_cleanup) struct tally *after = tally_create(TALLY_NO_LIMIT);
 	struct comparison comparison = { .tallies = { before, after },
 					 .names = { paths[BEFORE], paths[AFTER] },
-					 .scaling = options->view.scaling,
-					 .insists_on_default = options->value };
+					 .scaling = options->view.scaling };
 
 	if (!inputs_read(&paths[BEFORE], 1, options, &before->sink, err) ||
 	    !inputs_read(&paths[AFTER], 1, options, &after->sink, err) ||

@@ -92,8 +92,9 @@ static bool tally_take_footer(struct sink *sink, const struct profile_footer *fo
 
 	(void)err;
 	drop_comments(tally);
-	tally->public.footer = (struct profile_footer){ .duration_ns = footer->duration_ns,
-							.default_type = footer->default_type };
+	tally->public.footer = *footer;
+	tally->public.footer.comments = NULL;
+	tally->public.footer.comment_count = 0;
 	for (size_t i = 0; i < footer->comment_count; i++)
 		add_comment(tally, footer->comments[i]);
 	if (tally->rare_comment)

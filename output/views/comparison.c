@@ -116,7 +116,7 @@ bool comparison_prepare(struct comparison *comparison, struct error *err)
 		if (comparison->columns[column].types[AFTER] == after->footer.default_type)
 			return true;
 	}
-	return (comparison->column_count && !comparison->insists_on_default) ||
+	return (comparison->column_count && !after->footer.default_was_chosen) ||
 	       refuse_columns(comparison, err);
 }
 

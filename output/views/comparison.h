@@ -29,12 +29,10 @@ struct comparison {
 	const struct tally *tallies[SIDES];
 	const char *names[SIDES];
 	enum scaling scaling;
-	bool insists_on_default; /* Else, if BEFORE lacks AFTER's default column, another will do.
-				  */
 
 	struct shared_column columns[VALUES_MAX];
 	size_t column_count;
-	size_t shown; /* One of the columns. */
+	size_t shown; /* AFTER's default; another if BEFORE lacks that and the user did not ask. */
 };
 
 /* Sets the rest, and settles SCALING_AUTO. */

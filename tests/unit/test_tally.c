@@ -73,11 +73,14 @@ TEST(replay_gives_the_same_profile)
 	AUTO(tally_cleanup) struct tally *copy = tally_create(TALLY_NO_LIMIT);
 	AUTO(feed_deinit) struct feed feed = { 0 };
 	const char *comment = "3 samples were lost";
+	struct profile_footer footer = { .default_type = VALUE_WALL,
+					 .default_was_chosen = true,
+					 .comments = &comment,
+					 .comment_count = 1 };
 	struct error err;
 
 	feed_sink(&feed, &tally->sink, "main;a+b", 5, 7);
-	tally->sink.flush(&tally->sink, &(struct profile_footer){ 9, VALUE_WALL, &comment, 1 },
-			  &err);
+	tally->sink.flush(&tally->sink, &footer, &err);
 	assert_true(tally_replay(tally, &copy->sink, &err));
 	tally_cleanup(&tally);
 
@@ -86,6 +89,7 @@ TEST(replay_gives_the_same_profile)
 	assert_string_equal(text, "a<main 5 worker\n");
 	assert_string_equal(copy->header.title, "fed");
 	assert_int_equal(copy->footer.default_type, VALUE_WALL);
+	assert_true(copy->footer.default_was_chosen);
 	assert_int_equal(copy->footer.comment_count, 1);
 	assert_string_equal(copy->footer.comments[0], comment);
 }
