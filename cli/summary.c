@@ -16,7 +16,7 @@
 
 enum {
 	HOTTEST_FUNCTIONS = 10,
-	SHOWN_PROCESSES = 20,
+	SHOWN_PROCESSES = 50,
 };
 
 static void show(const struct buffer *text)

@@ -109,7 +109,7 @@ struct targets *targets_create(const struct options *options, const struct launc
 	};
 	census_init(&targets->census);
 	family_init(&targets->family, options->children && !launch && !once);
-	search_init(&targets->search, options->names.items, options->names.count);
+	search_init(&targets->search, options->names.items, options->names.count, once);
 	return targets;
 }
 

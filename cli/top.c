@@ -14,8 +14,8 @@
 #include "output/output.h"
 
 #define PLAIN_INTERVAL_NS (2 * NS_PER_S)
-#define MESSAGE_NS (10 * NS_PER_S)
-#define KEYS "c/w CPU/wall  o order  t threads  Enter/Esc in/out  p pause  r reset  s save  q"
+#define MESSAGE_NS (5 * NS_PER_S)
+#define KEYS "c/w CPU/wall  o order  t threads  Enter callers  p pause  r reset  s save  q quit"
 
 enum {
 	PLAIN_ROWS = 20,
@@ -28,7 +28,7 @@ struct top {
 	struct store store;
 	struct browser browser;
 	size_t table_rows;
-	char *message; /* Printable; shown in place of the latest note for a while. */
+	char *message; /* Printable. */
 	int64_t message_ns;
 	bool quits;
 };
@@ -106,21 +106,23 @@ static void add_header(struct buffer *out, struct top *top, const char *state)
 	browser_add_caption(out, &top->browser);
 }
 
-/* The latest note, or else the first loss. */
+/* Each note gets its turn; after the last, the first loss stays. */
 static void add_message(struct buffer *out, struct top *top)
 {
 	struct live *live = &top->live;
 	struct notes *losses = notes_create();
+	const char *note = notes_get(live->notes, live->notes_said);
+	bool is_stale = !top->message || clock_now_ns() - top->message_ns > MESSAGE_NS;
 
-	if (notes_get(live->notes, live->notes_said))
-		set_message(top, "Note: ", notes_get(live->notes, live->notes_said++));
 	session_get_totals(live->session, &live->totals);
 	totals_describe_losses(&live->totals, losses);
-	if (top->message &&
-	    (clock_now_ns() - top->message_ns < MESSAGE_NS || !notes_get(losses, 0)))
-		buffer_add_text(out, top->message);
-	else
-		buffer_add_text(out, notes_get(losses, 0) ?: "");
+	if (is_stale && note) {
+		set_message(top, "Note: ", note);
+		live->notes_said++;
+	} else if (is_stale && notes_get(losses, 0)) {
+		set_message(top, "Note: ", notes_get(losses, 0));
+	}
+	buffer_add_text(out, top->message ?: "");
 	notes_destroy(losses);
 }
 

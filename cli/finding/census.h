@@ -16,7 +16,7 @@ struct resident {
 	uint64_t listing;      /* The last one that had it. */
 
 	/* For the census's users; zero at first. */
-	bool is_matched, is_taken, in_family;
+	bool is_taken, in_family;
 	int64_t due_ns;
 	uint64_t surveyed_as;
 };

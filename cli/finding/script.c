@@ -11,7 +11,7 @@ static const struct interpreter {
 	const char *takes_value; /* Options whose value is the next word. */
 	const char *has_code;	 /* Options after which no word is a script. */
 } interpreters[] = {
-	{ "@(python|pypy)*([0-9.])*([dmt])", "-[WX]|--check-hash-based-pycs", "-*([a-bd-lA-V])c*" },
+	{ "@(python|pypy)*([0-9.])*([dmt])", "-[WX]|--check-hash-based-pycs", "-*([a-ln-zA-V])c*" },
 	{ "@(sh|ash|bash|dash|ksh|mksh|zsh)", "[-+]*([a-z])[oO]|--rcfile|--init-file",
 	  "-*([a-z])[cs]*([a-z])" },
 	{ "node?(js)",

@@ -6,7 +6,8 @@
 
 /* A fork has its parent's names until its exec, which is given this long to come. */
 #define FORK_GRACE_NS (50 * NS_PER_MS)
-#define SHORTEST_INTERVAL_NS (20 * NS_PER_MS)
+#define FINE_GRID_NS (20 * NS_PER_MS)
+#define COARSE_GRID_NS (200 * NS_PER_MS)
 #define OLD_INTERVAL_NS NS_PER_S
 /* A runtime has settled on its names by this age. */
 #define SETTLED_NS (10 * NS_PER_S)
@@ -22,11 +23,14 @@ static bool is_sudo(const char *name)
 	       strcmp(name, "doas") == 0;
 }
 
-void search_init(struct search *search, const char *const *lists, size_t count)
+void search_init(struct search *search, const char *const *lists, size_t count, bool once)
 {
 	struct proc_stat stat;
 
-	*search = (struct search){ .surveyor = count ? surveyor_create() : NULL };
+	*search = (struct search){
+		.surveyor = count ? surveyor_create() : NULL,
+		.grace_ns = once ? INT64_MIN : FORK_GRACE_NS,
+	};
 	for (size_t i = 0; i < count; i++) {
 		for (const char *next = lists[i]; *next; next += *next == ',') {
 			names_add(&search->wanted, next, strcspn(next, ","));
@@ -81,7 +85,7 @@ static void add_runtime_names(const struct search *search, pid_t pid, const stru
 		names_add_surveyed(names, &survey);
 }
 
-static bool is_match(struct search *search, struct resident *resident, int64_t now_ns)
+static bool is_match(struct search *search, struct resident *resident)
 {
 	AUTO(names_deinit) name_list names = { 0 };
 	struct proc_stat stat;
@@ -89,10 +93,8 @@ static bool is_match(struct search *search, struct resident *resident, int64_t n
 
 	if (!read_resident(search, resident, &stat))
 		return false;
-	if ((stat.flags & PROC_FLAG_FORKED_WITHOUT_EXEC) && age_ns(resident) < FORK_GRACE_NS) {
-		resident->due_ns = now_ns;
+	if ((stat.flags & PROC_FLAG_FORKED_WITHOUT_EXEC) && age_ns(resident) < search->grace_ns)
 		return false;
-	}
 	names_read(resident->pid, &stat, &names);
 
 	uint64_t shape = hash_combine(hash_text(stat.name), stat.threads > 1);
@@ -109,33 +111,46 @@ static bool is_match(struct search *search, struct resident *resident, int64_t n
 	return matched;
 }
 
-static int64_t interval_ns(const struct census *census, const struct resident *resident)
+/* Times are rounded up to a grid, so that one pass over the residents serves many. */
+static int64_t next_due_ns(const struct census *census, const struct resident *resident)
 {
 	int64_t crowded_ns = (int64_t)census->residents.count * (NS_PER_S / OLD_READS_PER_S);
-	int64_t longest_ns = MAX(OLD_INTERVAL_NS, crowded_ns), share_ns = age_ns(resident) / 4;
+	int64_t longest_ns = MAX(OLD_INTERVAL_NS, crowded_ns);
 
 	/* The PID spreads the old ones out, so that they do not all fall due together. */
 	longest_ns -= (int64_t)(hash_u64(resident->pid) % (uint64_t)(longest_ns / 2));
-	return MIN(MAX(share_ns, SHORTEST_INTERVAL_NS), longest_ns);
+
+	int64_t interval_ns = MIN(age_ns(resident) / 2, longest_ns);
+	int64_t grid_ns = interval_ns < COARSE_GRID_NS ? FINE_GRID_NS : COARSE_GRID_NS;
+
+	return ((census->updated_ns + interval_ns) / grid_ns + 1) * grid_ns;
+}
+
+static void examine(struct search *search, const struct census *census, struct resident *resident,
+		    pid_list *matches)
+{
+	if (resident->due_ns <= census->updated_ns) {
+		resident->due_ns = next_due_ns(census, resident);
+		if (is_match(search, resident)) {
+			resident->due_ns = INT64_MAX;
+			vec_push(matches, resident->pid);
+		}
+	}
+	search->due_ns = MIN(search->due_ns, resident->due_ns);
 }
 
 void search_run(struct search *search, const struct census *census, pid_list *matches)
 {
-	int64_t now_ns = census->updated_ns;
-
-	if (!search->wanted.count || (now_ns < search->due_ns && !census->newcomers.count))
+	if (!search->wanted.count)
 		return;
-	search->due_ns = now_ns + SHORTEST_INTERVAL_NS;
-	map_each(slot, &census->residents) {
-		struct resident *resident = slot->pointer;
-
-		if (resident->is_matched || resident->due_ns > now_ns)
-			continue;
-		resident->due_ns = now_ns + interval_ns(census, resident);
-		resident->is_matched = is_match(search, resident, now_ns);
-		if (resident->is_matched)
-			vec_push(matches, resident->pid);
+	if (census->updated_ns < search->due_ns) {
+		vec_each(pid, &census->newcomers)
+			examine(search, census, census_find(census, *pid), matches);
+		return;
 	}
+	search->due_ns = INT64_MAX;
+	map_each(slot, &census->residents)
+		examine(search, census, slot->pointer, matches);
 }
 
 struct offer {

@@ -9,11 +9,11 @@ struct search {
 	name_list wanted, found;
 	pid_list own; /* sampler, and the sudo that runs it. */
 	struct surveyor *surveyor;
-	int64_t due_ns;
+	int64_t grace_ns, due_ns;
 };
 
-/* Each of `lists` is names with commas between. */
-void search_init(struct search *search, const char *const *lists, size_t count);
+/* Each of `lists` is names with commas between. With `once` there will be no second look. */
+void search_init(struct search *search, const char *const *lists, size_t count, bool once);
 void search_deinit(struct search *search);
 
 bool search_is_own(const struct search *search, pid_t pid);
