@@ -1,6 +1,7 @@
 #include "output/pprof_encoder.h"
 
 #include "base/text.h"
+#include "output/varint.h"
 #include "profile.pb-c.h"
 
 enum {
@@ -195,10 +196,8 @@ void pprof_encode_sample(const struct pprof_encoder *encoder, const struct pprof
 
 	size_t size = frames->size + labels->size + pprof__sample__get_packed_size(&message);
 
-	buffer_add_byte(out, SAMPLE_FIELD_TAG);
-	for (; size >= 0x80; size >>= 7)
-		buffer_add_byte(out, size | 0x80);
-	buffer_add_byte(out, size);
+	varint_add(out, SAMPLE_FIELD_TAG);
+	varint_add(out, size);
 	buffer_add(out, frames->bytes, frames->size);
 	buffer_add(out, labels->bytes, labels->size);
 	add_message(out, &message.base);

@@ -119,15 +119,19 @@ static const struct location *resolve_location(struct pprof_reader *reader, uint
 						  message->address, lines, message->n_line);
 }
 
-static void resolve_label(struct pprof_reader *reader, const uint64_t *parts, uint64_t offset)
+static void resolve_label(struct pprof_reader *reader, struct cursor *key, uint64_t offset)
 {
-	struct label label = { .key = string_at(reader, parts[PPROF_LABEL_KEY], offset),
-			       .number = parts[PPROF_LABEL_NUMBER] };
+	struct label label = { .key = string_at(reader, cursor_uleb(key), offset) };
+	uint64_t text = cursor_uleb(key);
 
-	if (parts[PPROF_LABEL_TEXT])
-		label.text = string_at(reader, parts[PPROF_LABEL_TEXT], offset);
-	else if (parts[PPROF_LABEL_UNIT])
-		label.unit = string_at(reader, parts[PPROF_LABEL_UNIT], offset);
+	label.number = cursor_uleb(key);
+
+	uint64_t unit = cursor_uleb(key);
+
+	if (text)
+		label.text = string_at(reader, text, offset);
+	else if (unit)
+		label.unit = string_at(reader, unit, offset);
 
 	/* An empty text and a bare 0 are written alike, and pprof drops both. */
 	if (*label.key && (label.text || label.number || label.unit))
@@ -135,42 +139,55 @@ static void resolve_label(struct pprof_reader *reader, const uint64_t *parts, ui
 }
 
 /* Returns the number of frames, the inlined ones included. */
-static uint64_t resolve_stack(struct pprof_reader *reader, size_t number)
+static uint64_t resolve_stack(struct pprof_reader *reader, const struct pprof_stack *stack,
+			      struct cursor key)
 {
-	const struct pprof_stack *stack = reader->tables.stacks.items[number];
-	const struct interned *key = &reader->tables.stack_keys.entries.items[number];
-	const uint64_t *words = key->bytes;
 	uint64_t frame_count = 0;
 
 	reader->frames.count = reader->labels.count = 0;
 	for (size_t i = 0; i < stack->depth; i++) {
-		vec_push(&reader->frames, resolve_location(reader, words[i], stack->offset));
+		vec_push(&reader->frames,
+			 resolve_location(reader, cursor_uleb(&key), stack->offset));
 		frame_count += vec_last(&reader->frames)->line_count;
 	}
 	if (!stack->depth)
 		vec_push(&reader->frames,
 			 catalog_named(&reader->reading->catalog, "[unknown]", NULL));
-	for (size_t i = stack->depth; i + PPROF_LABEL_PARTS <= key->size / sizeof(*words);
-	     i += PPROF_LABEL_PARTS)
-		resolve_label(reader, words + i, stack->offset);
+	while (cursor_left(&key))
+		resolve_label(reader, &key, stack->offset);
 	return frame_count;
 }
 
-static bool emit_stack(struct pprof_reader *reader, size_t number, struct error *err)
+static bool emit_stack(struct pprof_reader *reader, const struct pprof_stack *stack,
+		       struct cursor key, struct error *err)
 {
-	const struct pprof_stack *stack = reader->tables.stacks.items[number];
-
 	if (stack->value_count != reader->tables.sample_types.count)
 		return error_set(
-			err, "at offset %" PRIu64 ": a sample has %zu values for %zu sample types",
+			err, "at offset %" PRIu64 ": a sample has %u values for %zu sample types",
 			stack->offset, stack->value_count, reader->tables.sample_types.count);
-	if (!reading_check_depth(resolve_stack(reader, number), err))
+	if (!reading_check_depth(resolve_stack(reader, stack, key), err))
 		return error_wrap(err, "at offset %" PRIu64, stack->offset);
 
 	struct sample sample = { reader->frames.items, reader->frames.count, stack->values,
 				 reader->labels.items, reader->labels.count, SAMPLE_NO_TIME };
 
 	return check_references(reader, err) && reading_sample(reader->reading, &sample, err);
+}
+
+static bool emit_stacks(struct pprof_reader *reader, struct error *err)
+{
+	AUTO(spool_reader_deinit) struct spool_reader lane = spool_read(&reader->tables.stacks, 0);
+	AUTO_FREE struct pprof_stack *stack =
+		xmalloc(sizeof(*stack) + VALUES_MAX * sizeof(int64_t));
+	AUTO(buffer_deinit) struct buffer key = { 0 };
+
+	while (spool_next(&lane, stack, sizeof(*stack)) &&
+	       spool_next(&lane, stack->values, stack->value_count * sizeof(int64_t)) &&
+	       spool_next(&lane, buffer_reserve(&key, stack->key_size), stack->key_size)) {
+		if (!emit_stack(reader, stack, cursor_over(key.bytes, stack->key_size), err))
+			return false;
+	}
+	return spool_check(&reader->tables.stacks, err);
 }
 
 static struct value_type resolve_type(struct pprof_reader *reader, const Pprof__ValueType *type)
@@ -230,12 +247,9 @@ static bool emit(struct pprof_reader *reader, struct error *err)
 	resolve_types(reader, &header, &footer);
 	resolve_comments(reader, &header, &footer);
 	header.main_mapping = resolve_mapping(reader, tables->first_mapping_id);
-	if (!check_references(reader, err) || !reading_begin(reader->reading, &header, err))
+	if (!check_references(reader, err) || !reading_begin(reader->reading, &header, err) ||
+	    !emit_stacks(reader, err))
 		return false;
-	for (size_t number = 0; number < tables->stacks.count; number++) {
-		if (!emit_stack(reader, number, err))
-			return false;
-	}
 	if (reader->has_dangling)
 		reading_warn(reader->reading, "some of its names were lost with its end");
 	return reading_end(reader->reading, &footer, err);

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "output/varint.h"
+
 enum {
-	FIELD_HEAD_MAX_BYTES = 20,
+	FIELD_HEAD_MAX_BYTES = 2 * VARINT_MAX_BYTES,
+	BATCH_LIMIT_BYTES = 32 << 20,
 	LABELS_MAX = 1024,
 };
 
@@ -36,6 +39,11 @@ struct gatherer {
 	struct reading *reading;
 	uint64_t offset;
 	struct buffer key;
+
+	/* The samples that are not yet in the spool. */
+	struct intern keys;
+	VEC(struct pprof_stack *) stacks;
+	struct arena arena;
 };
 
 /* Reads up to the body. False if there is no such wire type. */
@@ -105,43 +113,63 @@ static void *unpack(const ProtobufCMessageDescriptor *type, struct cursor body, 
 	return message;
 }
 
-static bool add_sample(struct gatherer *gatherer, const Pprof__Sample *sample, struct error *err)
+static void spool_batch(struct gatherer *gatherer)
 {
-	struct pprof_tables *tables = gatherer->tables;
-	struct buffer *key = &gatherer->key;
-	uint32_t shape[] = { sample->n_location_id, sample->n_value };
+	struct spool *spool = &gatherer->tables->stacks;
 
-	if (!reading_check_depth(sample->n_location_id, err))
-		return false;
-	if (sample->n_label > LABELS_MAX)
-		return error_set(err, "a sample has over the limit of %d labels", LABELS_MAX);
-	key->size = 0;
-	buffer_add(key, sample->location_id, sample->n_location_id * sizeof(uint64_t));
-	for (size_t i = 0; i < sample->n_label; i++) {
-		const Pprof__Label *label = sample->label[i];
-		int64_t parts[PPROF_LABEL_PARTS] = { label->key, label->str, label->num,
-						     label->num_unit };
+	for (size_t i = 0; i < gatherer->stacks.count; i++) {
+		const struct pprof_stack *stack = gatherer->stacks.items[i];
 
-		buffer_add(key, parts, sizeof(parts));
+		spool_add(spool, 0, stack, sizeof(*stack) + stack->value_count * sizeof(int64_t));
+		spool_add(spool, 0, gatherer->keys.entries.items[i].bytes, stack->key_size);
 	}
+	intern_deinit(&gatherer->keys);
+	vec_deinit(&gatherer->stacks);
+	arena_deinit(&gatherer->arena);
+}
+
+static struct pprof_stack *stack_of(struct gatherer *gatherer, const Pprof__Sample *sample)
+{
+	struct buffer *key = &gatherer->key;
+
+	key->size = 0;
+	for (size_t i = 0; i < sample->n_location_id; i++)
+		varint_add(key, sample->location_id[i]);
+	for (size_t i = 0; i < sample->n_label; i++) {
+		varint_add(key, sample->label[i]->key);
+		varint_add(key, sample->label[i]->str);
+		varint_add(key, sample->label[i]->num);
+		varint_add(key, sample->label[i]->num_unit);
+	}
+
+	struct pprof_stack stack = { gatherer->offset, sample->n_location_id, sample->n_value,
+				     key->size };
+	uint32_t shape[] = { stack.depth, stack.value_count };
+
 	buffer_add(key, shape, sizeof(shape));
 
-	uint32_t number = intern_add(&tables->stack_keys, key->bytes, key->size);
+	uint32_t number = intern_add(&gatherer->keys, key->bytes, key->size);
 
-	if (number == tables->stacks.count) {
-		size_t size = sizeof(struct pprof_stack) + sample->n_value * sizeof(int64_t);
-
-		vec_push(&tables->stacks, arena_alloc(&tables->arena, size));
-		*vec_last(&tables->stacks) =
-			(struct pprof_stack){ gatherer->offset, sample->n_location_id,
-					      sample->n_value };
+	if (number == gatherer->stacks.count) {
+		vec_push(&gatherer->stacks,
+			 arena_alloc(&gatherer->arena,
+				     sizeof(stack) + stack.value_count * sizeof(int64_t)));
+		*vec_last(&gatherer->stacks) = stack;
 	}
+	return gatherer->stacks.items[number];
+}
 
-	int64_t *sums = tables->stacks.items[number]->values;
-
-	for (size_t i = 0; i < sample->n_value; i++)
-		sums[i] = amount_sum(sums[i], sample->value[i]);
-	return true;
+static bool add_sample(struct gatherer *gatherer, const Pprof__Sample *sample, struct error *err)
+{
+	if (!reading_check_depth(sample->n_location_id, err))
+		return false;
+	if (sample->n_label > LABELS_MAX || sample->n_value > VALUES_MAX)
+		return error_set(err, "a sample has over the limit of %d labels or %d values",
+				 LABELS_MAX, VALUES_MAX);
+	amounts_add(stack_of(gatherer, sample)->values, sample->value, sample->n_value);
+	if (intern_size_bytes(&gatherer->keys) + gatherer->arena.size_bytes > BATCH_LIMIT_BYTES)
+		spool_batch(gatherer);
+	return spool_check(&gatherer->tables->stacks, err);
 }
 
 static bool gather_sample(struct gatherer *gatherer, struct cursor body, struct error *err)
@@ -260,10 +288,10 @@ static size_t size_bytes(const struct pprof_tables *tables)
 {
 	size_t slots =
 		tables->mappings.capacity + tables->functions.capacity + tables->locations.capacity;
-	size_t words = tables->strings.count + tables->comments.count + tables->stacks.count;
+	size_t words = tables->strings.count + tables->comments.count;
 
-	return tables->arena.size_bytes + intern_size_bytes(&tables->stack_keys) +
-	       slots * sizeof(struct map_slot) + words * sizeof(uint64_t);
+	return tables->arena.size_bytes + slots * sizeof(struct map_slot) +
+	       words * sizeof(uint64_t);
 }
 
 /* Sets is_cut if the field does not end before the input does. */
@@ -309,6 +337,7 @@ bool pprof_tables_read(struct pprof_tables *tables, struct reading *reading, str
 		gatherer.offset = reading->source->offset;
 		fine = read_field(&gatherer, err);
 	}
+	spool_batch(&gatherer);
 	buffer_deinit(&gatherer.key);
 	if (!fine)
 		return error_wrap(err, "at offset %" PRIu64, gatherer.offset);
@@ -323,7 +352,6 @@ void pprof_tables_deinit(struct pprof_tables *tables)
 	map_deinit(&tables->mappings);
 	map_deinit(&tables->functions);
 	map_deinit(&tables->locations);
-	intern_deinit(&tables->stack_keys);
-	vec_deinit(&tables->stacks);
+	spool_deinit(&tables->stacks);
 	arena_deinit(&tables->arena);
 }

@@ -1,16 +1,18 @@
 /*
  * A pprof message, gathered one field at a time. Its fields may come in any order, so nothing is
- * resolved until the end; meanwhile equal samples are summed.
+ * resolved until the end; meanwhile equal samples are summed, and wait in a spool.
  */
 #pragma once
 
 #include "output/readers/reading.h"
+#include "output/spool.h"
 #include "profile.pb-c.h"
 
+/* In the spool its key follows: the location ids, then four numbers for each label, as varints. */
 struct pprof_stack {
 	uint64_t offset; /* Of its first sample, for messages. */
-	size_t depth, value_count;
-	int64_t values[];
+	uint32_t depth, value_count, key_size;
+	int64_t values[]; /* In the spool, before the key. */
 };
 
 struct pprof_entry {
@@ -27,19 +29,8 @@ struct pprof_tables {
 	VEC(int64_t) comments;
 	struct map mappings, functions, locations; /* Of struct pprof_entry, by id. */
 	uint64_t first_mapping_id;
-
-	/* A key is `depth` location ids, and then four numbers for each label. */
-	struct intern stack_keys;
-	VEC(struct pprof_stack *) stacks;
+	struct spool stacks; /* In lane 0. */
 	struct arena arena;
-};
-
-enum {
-	PPROF_LABEL_KEY,
-	PPROF_LABEL_TEXT,
-	PPROF_LABEL_NUMBER,
-	PPROF_LABEL_UNIT,
-	PPROF_LABEL_PARTS,
 };
 
 /* Reads the whole input into tables that start as `{ 0 }`. */
