@@ -1,29 +1,16 @@
 """Makes pprof files with exactly known contents, for the tests of views."""
 import re
 
+from harness.profiles import message, varint
+
 MS = 1_000_000
 RECORDED = [("samples", "count"), ("cpu", "nanoseconds"), ("wall", "nanoseconds")]
 HOSTILE = ["</script><b>;x", "\x1b[2J\x1b]0;title\x07", "<!--<script>", "]]>&amp;\"'\\",
            "line\nbreak\u202e\uffff"]
 
 
-def _varint(number):
-    number &= (1 << 64) - 1
-    out = bytearray()
-    while number > 0x7f:
-        out.append(number & 0x7f | 0x80)
-        number >>= 7
-    return bytes([*out, number])
-
-
 def _field(number, value):
-    if isinstance(value, int):
-        return _varint(number << 3) + _varint(value)
-    return _varint(number << 3 | 2) + _varint(len(value)) + value
-
-
-def _message(*pairs):
-    return b"".join(_field(*pair) for pair in pairs)
+    return message((number, value))
 
 
 class Made:
@@ -39,9 +26,9 @@ class Made:
         self._is_recorded = types == RECORDED
         self._parts += [_field(1, self._value_type(*each)) for each in types]
         self._parts += [_field(13, self._string(comment)) for comment in comments]
-        self._parts.append(_message((10, int(seconds * 1000 * MS)), (12, period),
-                                    (11, self._value_type("cpu", "nanoseconds")),
-                                    (14, self._string(default))))
+        self._parts.append(message((10, int(seconds * 1000 * MS)), (12, period),
+                                   (11, self._value_type("cpu", "nanoseconds")),
+                                   (14, self._string(default))))
 
     def _string(self, text):
         if text not in self._numbers[6]:
@@ -50,20 +37,20 @@ class Made:
         return self._numbers[6][text]
 
     def _value_type(self, name, unit):
-        return _message((1, self._string(name)), (2, self._string(unit)))
+        return message((1, self._string(name)), (2, self._string(unit)))
 
     def _numbered(self, kind, key, pairs):
         """The id of a mapping, location or function; pairs() gives a new one's other fields."""
         if key not in self._numbers[kind]:
             number = self._numbers[kind][key] = len(self._numbers[kind]) + 1
-            self._parts.append(_field(kind, _message((1, number), *pairs())))
+            self._parts.append(_field(kind, message((1, number), *pairs())))
         return self._numbers[kind][key]
 
     def _line(self, text):
         name, file, line = re.fullmatch(r"(.*?)(?:@(.*):(\d+))?", text, re.S).groups("")
         function = self._numbered(5, (name, file), lambda: [(2, self._string(name)),
                                                             (4, self._string(file))])
-        return _message((1, function), (2, int(line or 0)))
+        return message((1, function), (2, int(line or 0)))
 
     def _location(self, frame):
         def pairs():
@@ -78,11 +65,11 @@ class Made:
         if self._is_recorded:
             values = [values[-1] // 10, values[0] * MS, values[-1] * MS]
         frames = stack.split(";") if isinstance(stack, str) else stack
-        self._parts.append(_field(2, _message(
-            (1, b"".join(_varint(self._location(frame)) for frame in reversed(frames))),
-            (2, b"".join(map(_varint, values))),
-            *((3, _message((1, self._string(key)),
-                           (3, value) if isinstance(value, int) else (2, self._string(value))))
+        self._parts.append(_field(2, message(
+            (1, b"".join(varint(self._location(frame)) for frame in reversed(frames))),
+            (2, b"".join(map(varint, values))),
+            *((3, message((1, self._string(key)),
+                          (3, value) if isinstance(value, int) else (2, self._string(value))))
               for key, value in labels.items()))))
         return self
 
