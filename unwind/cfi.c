@@ -1,16 +1,10 @@
-/*
- * libdw gets a small ELF image that holds only the table. Given the file, it would read and
- * decompress all debug data to reach .debug_frame, and read the whole of a file that has no section
- * headers.
- */
 #include "unwind/cfi.h"
 
 #include <gelf.h>
 #include <pthread.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
-#include "unwind/cfi_index.h"
+#include "unwind/cfi_row.h"
 
 enum {
 	MAX_TABLE_BYTES = 256 << 20,
@@ -23,33 +17,16 @@ enum table_kind {
 	TABLE_KINDS
 };
 
-/* The start of an image. The contents of its sections follow. */
-struct image_head {
-	Elf64_Ehdr file;
-	Elf64_Shdr sections[4];
-	char names[48];
-};
-
-enum {
-	SECTION_NAMES = 1,
-	SECTION_FRAMES,
-	SECTION_SEARCH
-};
-
 struct table {
-	bool loaded, indexed;
-	struct buffer image;
-	struct cfi_section frames, search; /* Their bytes are in the image. */
-	Elf *elf;
-	Dwarf *dwarf;
-	Dwarf_CFI *rows;
-	function_list functions;
+	bool is_loaded;
+	struct cfi_section frames;
+	cfi_index index;
 };
 
 struct cfi {
 	pthread_mutex_t lock;
 	const struct module *module;
-	bool damaged;
+	_Atomic bool damaged;
 	struct table tables[TABLE_KINDS];
 };
 
@@ -97,44 +74,39 @@ static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header_out
 	return NULL;
 }
 
-/* Appends loaded bytes, up to the end of their segment at most. */
-static struct cfi_section add_loaded(const struct module *module, struct buffer *image,
-				     uint64_t elf_address, uint64_t size)
-{
-	struct cfi_section section = { .elf_address = elf_address };
-
-	size = MIN(MIN(size, MAX_TABLE_BYTES), (uint64_t)module->status.st_size);
-	section.size = module_read(module, elf_address, buffer_reserve(image, size), size);
-	image->size += section.size;
-	return section;
-}
-
-static void read_eh_frame(struct cfi *cfi, Elf *elf, struct table *table)
+/* Without section headers, the table's end is known only to be in the same segment. */
+static void read_eh_frame(struct cfi *cfi, Elf *elf, struct cfi_section *frames)
 {
 	const struct module *module = cfi->module;
-	uint64_t address = 0, size = MAX_TABLE_BYTES;
+	uint64_t size = MIN(MAX_TABLE_BYTES, module->status.st_size);
 	GElf_Phdr segment;
-	GElf_Shdr header;
+	GElf_Shdr section;
+	char head[16];
 
-	for (int i = 0; !table->search.size && gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			table->search = add_loaded(module, &table->image, segment.p_vaddr,
-						   segment.p_filesz);
+	if (find_section(elf, ".eh_frame", &section)) {
+		frames->elf_address = section.sh_addr;
+		size = MIN(size, section.sh_size);
 	}
-	table->search.bytes = table->image.bytes + sizeof(struct image_head);
-	if (!cfi_search_table_check(&table->search, module->arch, &address)) {
-		cfi->damaged |= table->search.size && !address;
-		table->image.size -= table->search.size;
-		table->search.size = 0;
+	for (int i = 0; !frames->elf_address && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_GNU_EH_FRAME)
+			continue;
+
+		struct cfi_section header = {
+			head, module_read(module, segment.p_vaddr, head, sizeof(head)),
+			segment.p_vaddr, true, module->arch
+		};
+
+		frames->elf_address = cfi_section_find_frames(&header);
+		cfi->damaged |= !frames->elf_address;
 	}
-	if (find_section(elf, ".eh_frame", &header)) {
-		address = header.sh_addr;
-		size = header.sh_size;
-	}
-	if (address) {
-		table->frames = add_loaded(module, &table->image, address, size);
-		cfi->damaged |= size && !table->frames.size;
-	}
+	if (!frames->elf_address || !size)
+		return;
+
+	char *bytes = xmalloc(size);
+
+	frames->size = module_read(module, frames->elf_address, bytes, size);
+	frames->bytes = xreallocarray(bytes, MAX(frames->size, 1), 1);
+	cfi->damaged |= !frames->size;
 }
 
 static bool decompress(Elf_Scn *section, const GElf_Shdr *header, bool old_style)
@@ -155,7 +127,7 @@ static bool decompress(Elf_Scn *section, const GElf_Shdr *header, bool old_style
 		elf_compress(section, 0, 0) >= 0);
 }
 
-static void read_debug_frame(struct cfi *cfi, Elf *elf, struct table *table)
+static void read_debug_frame(struct cfi *cfi, Elf *elf, struct cfi_section *frames)
 {
 	GElf_Shdr header;
 	Elf_Scn *usual = find_section(elf, ".debug_frame", &header);
@@ -170,169 +142,69 @@ static void read_debug_frame(struct cfi *cfi, Elf *elf, struct table *table)
 		cfi->damaged = true;
 		return;
 	}
-	buffer_add(&table->image, data->d_buf, data->d_size);
-	table->frames.size = data->d_size;
+	frames->bytes = xmemdup(data->d_buf, data->d_size);
+	frames->size = data->d_size;
 }
 
-static Elf64_Shdr describe(uint32_t name, const struct cfi_section *section, size_t offset)
-{
-	return (Elf64_Shdr){ .sh_name = name,
-			     .sh_type = SHT_PROGBITS,
-			     .sh_addr = section->elf_address,
-			     .sh_offset = offset,
-			     .sh_size = section->size };
-}
-
-static void write_head(struct table *table, enum table_kind kind, const struct arch *arch)
-{
-	struct image_head head = {
-		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-				       EV_CURRENT },
-			  .e_type = ET_DYN,
-			  .e_machine = arch->elf_machine,
-			  .e_version = EV_CURRENT,
-			  .e_shoff = offsetof(struct image_head, sections),
-			  .e_ehsize = sizeof(Elf64_Ehdr),
-			  .e_shentsize = sizeof(Elf64_Shdr),
-			  .e_shnum = table->search.size ? SECTION_SEARCH + 1 : SECTION_FRAMES + 1,
-			  .e_shstrndx = SECTION_NAMES },
-		.sections[SECTION_NAMES] = { .sh_type = SHT_STRTAB,
-					     .sh_offset = offsetof(struct image_head, names),
-					     .sh_size = sizeof(head.names) },
-		.names = "\0.eh_frame\0.debug_frame\0.eh_frame_hdr",
-	};
-	size_t frames_offset = sizeof(head) + table->search.size;
-
-	/* libdw looks no further than .eh_frame, so its search table must come first. */
-	head.sections[head.file.e_shnum - 1] =
-		describe(kind == EH_FRAME ? 1 : 11, &table->frames, frames_offset);
-	if (table->search.size)
-		head.sections[SECTION_FRAMES] = describe(24, &table->search, sizeof(head));
-	memcpy(table->image.bytes, &head, sizeof(head));
-	table->frames.bytes = table->image.bytes + frames_offset;
-}
-
-/* libdw takes the size of an address from the file's class. */
-static void narrow_head(struct table *table)
-{
-	struct image_head wide;
-	char *next = table->image.bytes;
-
-	memcpy(&wide, next, sizeof(wide));
-
-	Elf32_Ehdr file = { .e_type = ET_DYN,
-			    .e_machine = wide.file.e_machine,
-			    .e_version = EV_CURRENT,
-			    .e_shoff = sizeof(file),
-			    .e_ehsize = sizeof(file),
-			    .e_shentsize = sizeof(Elf32_Shdr),
-			    .e_shnum = wide.file.e_shnum,
-			    .e_shstrndx = SECTION_NAMES };
-
-	memcpy(file.e_ident, wide.file.e_ident, EI_NIDENT);
-	file.e_ident[EI_CLASS] = ELFCLASS32;
-	next = mempcpy(next, &file, sizeof(file));
-	for (const Elf64_Shdr *from = wide.sections; from < wide.sections + file.e_shnum; from++) {
-		Elf32_Shdr section = { .sh_name = from->sh_name,
-				       .sh_type = from->sh_type,
-				       .sh_addr = from->sh_addr,
-				       .sh_offset = from->sh_offset,
-				       .sh_size = from->sh_size };
-
-		next = mempcpy(next, &section, sizeof(section));
-	}
-}
-
-static struct table *load_table(struct cfi *cfi, enum table_kind kind)
+static void load_table(struct cfi *cfi, enum table_kind kind)
 {
 	const struct module *module = cfi->module;
 	struct table *table = &cfi->tables[kind];
-
-	if (table->loaded)
-		return table;
-	table->loaded = true;
-
 	Elf *elf = module_is_intact(module) ? cfi_open_elf(module->fd) : NULL;
 
-	buffer_add(&table->image, &(struct image_head){ 0 }, sizeof(struct image_head));
+	table->is_loaded = true;
+	table->frames =
+		(struct cfi_section){ .is_eh_frame = kind == EH_FRAME, .arch = module->arch };
 	if (elf)
-		(kind == EH_FRAME ? read_eh_frame : read_debug_frame)(cfi, elf, table);
-	cfi->damaged |= !elf;
+		(kind == EH_FRAME ? read_eh_frame : read_debug_frame)(cfi, elf, &table->frames);
+	cfi->damaged |= !elf || !cfi_index_build(&table->frames, &table->index);
 	elf_end(elf);
-	if (!table->frames.size)
-		return table;
-	table->image.bytes = xreallocarray(table->image.bytes, table->image.size, 1);
-	write_head(table, kind, module->arch);
-	if (module->arch->word_bytes == 4)
-		narrow_head(table);
-	table->elf = elf_memory(table->image.bytes, table->image.size);
-	if (kind == EH_FRAME) {
-		table->rows = dwarf_getcfi_elf(table->elf);
-	} else {
-		table->dwarf = dwarf_begin_elf(table->elf, DWARF_C_READ, NULL);
-		table->rows = dwarf_getcfi(table->dwarf);
-	}
-	cfi->damaged |= !table->rows;
-	return table;
 }
 
-static bool find_function(struct cfi *cfi, enum table_kind kind, uint64_t elf_pc,
-			  struct code_range *function_out)
+/* A table never changes once it is loaded, so the results need no lock. */
+static const struct cfi_index_entry *find_entry(struct cfi *cfi, uint64_t elf_pc,
+						const struct cfi_section **frames_out)
 {
-	struct table *table = load_table(cfi, kind);
+	const struct cfi_index_entry *entry = NULL;
 
-	if (!table->indexed && table->frames.size)
-		cfi->damaged |= !cfi_index_build(&table->frames, kind == EH_FRAME,
-						 cfi->module->arch, &table->functions);
-	table->indexed = true;
-	return cfi_index_find(&table->functions, elf_pc, function_out);
-}
-
-static Dwarf_Frame *find_frame(struct cfi *cfi, enum table_kind kind, uint64_t elf_pc)
-{
-	struct table *table = load_table(cfi, kind);
-	struct code_range function;
-	Dwarf_Frame *frame;
-
-	/* Without a search table, libdw would decode and keep every entry to find none. */
-	if (!table->rows || (!table->search.size && !find_function(cfi, kind, elf_pc, &function)))
-		return NULL;
-	if (dwarf_cfi_addrframe(table->rows, elf_pc, &frame) == 0)
-		return frame;
-	cfi->damaged |= find_function(cfi, kind, elf_pc, &function);
-	return NULL;
-}
-
-Dwarf_Frame *cfi_frame(struct cfi *cfi, uint64_t elf_pc)
-{
 	pthread_mutex_lock(&cfi->lock);
-
-	Dwarf_Frame *frame =
-		find_frame(cfi, EH_FRAME, elf_pc) ?: find_frame(cfi, DEBUG_FRAME, elf_pc);
-
+	for (enum table_kind kind = 0; kind < TABLE_KINDS && !entry; kind++) {
+		if (!cfi->tables[kind].is_loaded)
+			load_table(cfi, kind);
+		entry = cfi_index_find(&cfi->tables[kind].index, elf_pc);
+		*frames_out = &cfi->tables[kind].frames;
+	}
 	pthread_mutex_unlock(&cfi->lock);
-	return frame;
+	return entry;
+}
+
+bool cfi_find_row(struct cfi *cfi, uint64_t elf_pc, struct cfi_row *row_out)
+{
+	const struct cfi_section *frames;
+	const struct cfi_index_entry *entry = find_entry(cfi, elf_pc, &frames);
+
+	if (!entry)
+		return false;
+
+	bool is_decoded = cfi_row_decode(row_out, frames, entry->offset, elf_pc);
+
+	cfi->damaged |= !is_decoded;
+	return is_decoded;
 }
 
 bool cfi_function(struct cfi *cfi, uint64_t elf_pc, struct code_range *function_out)
 {
-	pthread_mutex_lock(&cfi->lock);
+	const struct cfi_section *frames;
+	const struct cfi_index_entry *entry = find_entry(cfi, elf_pc, &frames);
 
-	bool found = find_function(cfi, EH_FRAME, elf_pc, function_out) ||
-		     find_function(cfi, DEBUG_FRAME, elf_pc, function_out);
-
-	pthread_mutex_unlock(&cfi->lock);
-	return found;
+	if (entry)
+		*function_out = (struct code_range){ entry->start, entry->start + entry->size };
+	return entry;
 }
 
 bool cfi_is_damaged(struct cfi *cfi)
 {
-	pthread_mutex_lock(&cfi->lock);
-
-	bool damaged = cfi->damaged;
-
-	pthread_mutex_unlock(&cfi->lock);
-	return damaged;
+	return cfi->damaged;
 }
 
 struct cfi *cfi_create(const struct module *module)
@@ -348,12 +220,9 @@ void cfi_destroy(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
-	dwarf_cfi_end(cfi->tables[EH_FRAME].rows);
 	for (struct table *table = cfi->tables; table < cfi->tables + TABLE_KINDS; table++) {
-		dwarf_end(table->dwarf);
-		elf_end(table->elf);
-		buffer_deinit(&table->image);
-		vec_deinit(&table->functions);
+		free((char *)table->frames.bytes);
+		vec_deinit(&table->index);
 	}
 	pthread_mutex_destroy(&cfi->lock);
 	free(cfi);

@@ -1,26 +1,38 @@
-/* Which code each entry of a CFI table covers. libdw tells only what one row covers. */
+/* The entries of a CFI table, by the code that each covers. */
 #pragma once
 
+#include "base/cursor.h"
 #include "unwind/cfi.h"
 
 struct cfi_section {
 	const char *bytes;
 	size_t size;
 	uint64_t elf_address;
+	bool is_eh_frame;
+	const struct arch *arch;
 };
 
-typedef VEC(struct code_range) function_list;
+struct cfi_index_entry {
+	uint64_t start;
+	uint32_t size;
+	uint32_t offset; /* Of its FDE in the section. */
+};
 
-/* Lists the functions in order of address. Returns false if it had to stop early. */
-bool cfi_index_build(const struct cfi_section *frames, bool eh_frame, const struct arch *arch,
-		     function_list *functions);
+typedef VEC(struct cfi_index_entry) cfi_index;
 
-bool cfi_index_find(const function_list *functions, uint64_t elf_pc,
-		    struct code_range *function_out);
+/* Returns false if it had to stop early. */
+bool cfi_index_build(const struct cfi_section *frames, cfi_index *index);
 
-/*
- * Whether .eh_frame_hdr holds a whole search table of the usual form. Gives the address of
- * .eh_frame if it names that, with or without a table.
- */
-bool cfi_search_table_check(const struct cfi_section *search, const struct arch *arch,
-			    uint64_t *frames_address_out);
+/* NULL if no entry covers `elf_pc`. */
+const struct cfi_index_entry *cfi_index_find(const cfi_index *index, uint64_t elf_pc);
+
+/* Reads the CIE or FDE at `offset`. Returns its size: 0 at the end, and -1 if it is malformed. */
+ssize_t cfi_section_entry(const struct cfi_section *frames, uint64_t offset,
+			  Dwarf_CFI_Entry *entry_out);
+
+/* An FDE's instructions, and the code that it covers. The cursor has failed if it is malformed. */
+struct cursor cfi_section_read_fde(const struct cfi_section *frames, const Dwarf_CIE *cie,
+				   const Dwarf_FDE *fde, struct code_range *range_out);
+
+/* Where the start of .eh_frame_hdr says that .eh_frame is; 0 if it does not. */
+uint64_t cfi_section_find_frames(const struct cfi_section *header);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "unwind/cfi.h"
+#include "unwind/cfi_row.h"
 #include "unwind/code/epilogue.h"
 #include "unwind/machine.h"
 
@@ -181,7 +181,8 @@ static void describe(struct row_cache *cache, const struct region *region, uint6
 	if (describe_landmark(module, elf_pc, is_return, draft))
 		return;
 
-	AUTO_FREE Dwarf_Frame *frame = cfi_frame(module->cfi, elf_pc - is_return);
+	AUTO(cfi_row_deinit) struct cfi_row row = { 0 };
+	Dwarf_Frame *frame = cfi_find_row(module->cfi, elf_pc - is_return, &row) ? row.frame : NULL;
 
 	if (is_in_entry_function(module, elf_pc - is_return, frame))
 		draft->flags |= ROW_ENTRY;

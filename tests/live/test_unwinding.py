@@ -169,3 +169,8 @@ def test_damaged_unwind_tables_cost_only_frames_and_are_reported(lab):
     profile = lab.record(lab.launch(program, "plain"), samples=20, keep=under("in_leaf"))
     assert all(PLAIN.startswith(own(sample)) for sample in profile.samples), profile
     assert f"unwind tables of {program} are damaged" in profile.messages
+
+
+def test_unwind_table_that_asks_for_gigabytes_is_refused(lab):
+    profile = lab.record(lab.target("garbage.c", "greedy"), samples=1, keep=under("in_greedy"))
+    assert "garbage are damaged" in profile.messages

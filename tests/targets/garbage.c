@@ -36,6 +36,16 @@ static FRAME void in_loop(void)
 	burn(1);
 }
 
+/* Its CFI has a rule for register 2^26, for which libdw would allocate a gigabyte. */
+static FRAME void in_greedy(void)
+{
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+	__asm__ volatile(".cfi_escape 0x07, 0x80, 0x80, 0x80, 0x20");
+#endif
+	in_leaf();
+	burn(1);
+}
+
 /* A function with a frame record that calls its argument. */
 static FRAME void in_generator(void)
 {
@@ -63,6 +73,8 @@ static FRAME void in_outer(const char *kind)
 		in_scribbler();
 	else if (strcmp(kind, "loop") == 0)
 		in_loop();
+	else if (strcmp(kind, "greedy") == 0)
+		in_greedy();
 	else
 		in_generator();
 	burn(room[0]);
