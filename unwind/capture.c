@@ -13,6 +13,7 @@ enum {
 	FIRST_READ_BYTES = 128 << 10, /* Of a stack whose end is a guess. */
 	MAX_PIECES = CAPTURE_MAX_WITNESSES + 2,
 	MAX_SIGNAL_STACKS = 3,
+	MAX_WITNESS_MISSES = 256,
 	MAX_MAPS_COPIES = 12,
 	MAX_MAPS_BYTES = 12 << 10,
 };
@@ -73,6 +74,20 @@ void capture_plan_add_witness(struct capture_plan *plan, struct witness witness)
 		place--;
 	memmove(list->items + 1, list->items, place * sizeof(witness));
 	list->items[0] = witness;
+	pthread_mutex_unlock(&plan->lock);
+}
+
+/* Each miss costs a system call, so a library that has gone for good must not stay listed. */
+static void count_miss(struct capture_plan *plan, uint64_t address)
+{
+	struct witness_list *list = &plan->witnesses;
+
+	pthread_mutex_lock(&plan->lock);
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i].address == address &&
+		    ++list->items[i].misses == MAX_WITNESS_MISSES)
+			list->items[i] = list->items[--list->count];
+	}
 	pthread_mutex_unlock(&plan->lock);
 }
 
@@ -175,6 +190,11 @@ static bool copy_first_stack(struct capture_plan *plan, struct snapshot *snapsho
 					   orders->witnesses.items[i].size);
 	snapshot->chunks.count = snapshot->bytes.size = 0;
 	copy_stack(snapshot, snapshot_sp(snapshot), orders->stack, pieces, count);
+
+	for (size_t i = 1; i < count; i++) {
+		if (!snapshot->chunks.items[i].size)
+			count_miss(plan, snapshot->chunks.items[i].address);
+	}
 
 	struct snapshot_chunk random = snapshot->chunks.items[0];
 

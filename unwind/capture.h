@@ -18,6 +18,7 @@ enum {
 struct witness {
 	uint64_t address;
 	uint32_t size;
+	uint32_t misses; /* How often it could not be read since it was last needed. */
 };
 
 struct witness_list {

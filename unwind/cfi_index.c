@@ -95,7 +95,7 @@ static int compare_starts(const void *a, const void *b)
 bool cfi_index_build(const struct cfi_section *frames, cfi_index *index)
 {
 	uint64_t cie_offset = UINT64_MAX;
-	Dwarf_CFI_Entry entry, cie;
+	Dwarf_CFI_Entry entry, cie = { .cie.augmentation = "" };
 	struct code_range range;
 	ssize_t size;
 

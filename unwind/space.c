@@ -107,8 +107,8 @@ void space_witness(struct space *space, const struct region *region)
 {
 	const struct fingerprint *print = &region->module->fingerprint;
 
-	capture_plan_add_witness(
-		&space->plan, (struct witness){ region->bias + print->elf_address, print->size });
+	capture_plan_add_witness(&space->plan, (struct witness){ region->bias + print->elf_address,
+								 print->size, 0 });
 }
 
 static void keep_layout(struct space *space, struct layout *layout, size_t index)

@@ -33,7 +33,7 @@ struct space {
 	struct layout *layouts[SPACE_LAYOUTS]; /* The newest first; older ones serve late walks. */
 	int64_t loaded_ns;		       /* When the maps were last read. */
 	int64_t load_cost_ns;		       /* The CPU time that that took. */
-	struct rest stray_pc, stray_caller;
+	struct rest stray_pc, stray_caller, doubt;
 	int64_t unloaded_ns; /* When a library was last found gone. */
 };
 

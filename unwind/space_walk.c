@@ -79,9 +79,11 @@ static bool is_unexplained(const struct attempt *attempt)
 	return attempt->met_unknown_code || attempt->met_replaced_code;
 }
 
-/* An unknown pc is code for certain, so garbage in return addresses must not delay that search. */
+/* Each reason rests on its own, so that a weak one that keeps coming delays no strong one. */
 static struct rest *rest_for(const struct attempt *attempt)
 {
+	if (attempt->stack->end != WALK_NO_CODE)
+		return &attempt->space->doubt;
 	return attempt->stack->frames.count ? &attempt->space->stray_caller
 					    : &attempt->space->stray_pc;
 }
@@ -207,6 +209,10 @@ static void learn_bounds(struct capture_plan *plan, const struct snapshot *snaps
 		learn_from_complete(&plan->bounds, snapshot, stack);
 	else if (stack->end == WALK_UNREADABLE)
 		learn_from_unreadable(&plan->bounds, snapshot, stack);
+	else if (!snapshot->asleep &&
+		 snapshot_chunk_at(snapshot, vec_last(&stack->frames).sp) == snapshot->chunks.items)
+		stack_bounds_guess(&plan->bounds, snapshot_sp(snapshot),
+				   vec_last(&stack->frames).sp);
 	pthread_mutex_unlock(&plan->lock);
 }
 

@@ -4,6 +4,7 @@ enum {
 	MAX_GUARD_BYTES = 1 << 20,
 	MAX_WALKED = 16384,
 	ROOT_FRAME_BYTES = 1024, /* Also holds the registers in a signal frame. */
+	GUESS_MARGIN_BYTES = 8 << 10,
 	FIRST_WINDOW_BYTES = 128 << 10,
 	SLEEPER_DOUBLINGS = 3,
 	MAX_DOUBLINGS = 8,
@@ -120,6 +121,22 @@ void stack_bounds_learn(struct stack_bounds *bounds, uint64_t sp, uint64_t root_
 	if (bounds->walked.count == MAX_WALKED)
 		bounds->walked.count = 0;
 	replace(&bounds->walked, area);
+}
+
+void stack_bounds_guess(struct stack_bounds *bounds, uint64_t sp, uint64_t last_sp)
+{
+	const struct area *mapped = area_at(&bounds->mapped, sp);
+	const struct area *above = area_above(&bounds->walked, sp);
+	uint64_t top = last_sp + GUESS_MARGIN_BYTES;
+
+	if (!mapped || mapped->is_stack || (above && above->start <= sp))
+		return;
+	/* What is known of this stack's upper part, or of the next stack, must not shrink. */
+	if (above && above->start <= last_sp)
+		top = MAX(top, above->limit - ROOT_FRAME_BYTES);
+	else if (above)
+		top = MIN(top, MAX(last_sp, above->start - ROOT_FRAME_BYTES));
+	stack_bounds_learn(bounds, sp, top);
 }
 
 void stack_bounds_widen(struct stack_bounds *bounds, uint64_t sp, uint64_t copied_bytes)

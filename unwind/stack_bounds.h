@@ -28,7 +28,7 @@ struct stack_bounds {
 
 struct stack_extent {
 	uint64_t limit; /* Copy up to here, or to the first page that cannot be read. */
-	bool is_walked; /* A walk has shown that the root is just below the limit. */
+	bool is_walked; /* A walk has shown that nothing above the limit is needed. */
 };
 
 void areas_from_maps(const maps_list *maps, area_list *areas_out);
@@ -42,6 +42,9 @@ bool stack_bounds_is_mapped(const struct stack_bounds *bounds, uint64_t sp);
 
 /* A complete walk went from `sp` up to a last frame at `root_sp`. */
 void stack_bounds_learn(struct stack_bounds *bounds, uint64_t sp, uint64_t root_sp);
+
+/* A walk went from `sp` up to `last_sp` and found no root, as on many a coroutine's stack. */
+void stack_bounds_guess(struct stack_bounds *bounds, uint64_t sp, uint64_t last_sp);
 
 /* A walk from `sp` ran off the end of a copy of `copied_bytes`. */
 void stack_bounds_widen(struct stack_bounds *bounds, uint64_t sp, uint64_t copied_bytes);

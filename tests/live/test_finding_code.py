@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.lab import SAMPLER, build, need, need_root, wait_for
-from harness.stacks import assert_stacks, own, under
+from harness.stacks import assert_stacks, has_code, own, under
 
 FIRST = under("in_first")
 # Without these, root cannot open /proc/PID/map_files, just as an ordinary user cannot.
@@ -194,3 +194,15 @@ def test_two_hundred_processes_share_their_files(lab):
     assert 1 <= sum("libc.so" in file for file in files) <= 2
     assert files.count("/") <= 3
     assert all(sample.complete for sample in recorder.stop().where(under("main")))
+
+
+def test_more_libraries_than_descriptors_is_said(lab):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+
+    source = plugin("other", "-Wl,--build-id=none")
+    loads = [word for number in range(120)
+             for word in ("load", copy(source, lab.directory / f"{number}.so"))]
+    target = lab.target("host.c", *loads, "wait")
+    profile = lab.record(target, samples=1, keep=has_code, preexec_fn=limit_files)
+    assert "limit of 200 open files" in profile.messages

@@ -96,6 +96,17 @@ TEST(stack_in_the_heap_gets_a_window_that_grows_only_when_it_must)
 	assert_int_equal(bytes_to_copy(&bounds, 0x2000000), 2 * KIB);
 }
 
+TEST(stack_in_the_heap_that_has_no_root_is_copied_a_little_past_its_last_frame)
+{
+	AUTO(stack_bounds_deinit) struct stack_bounds bounds = bounds_of_a_process();
+
+	stack_bounds_guess(&bounds, 0x2000000, 0x2000400);
+	stack_bounds_guess(&bounds, 0x1fffc00, 0x2000400);
+	assert_int_equal(bytes_to_copy(&bounds, 0x1fffc00), 11 * KIB);
+	stack_bounds_guess(&bounds, 0x50002000, 0x50002400);
+	assert_int_equal(bytes_to_copy(&bounds, 0x50002000), 0x7ff000);
+}
+
 TEST(stack_newer_than_the_maps_ends_at_the_thread_pointer_or_the_next_mapping)
 {
 	AUTO(stack_bounds_deinit) struct stack_bounds bounds = bounds_of_a_process();
