@@ -10,6 +10,8 @@ enum {
 	MAX_FETCH_BYTES = 4 << 20,
 	PIECES_A_CALL = 256,
 	MAX_FAULTS = 8,
+	PAGE_BYTES = 4096,
+	MAX_PAGES = 256,
 };
 
 static const struct prefetch_range *find(const range_list *ranges, uint64_t address)
@@ -27,6 +29,39 @@ static const struct prefetch_range *find(const range_list *ranges, uint64_t addr
 	return NULL;
 }
 
+static void forget(struct prefetch *prefetch)
+{
+	prefetch->fetched.count = prefetch->bytes.size = 0;
+	if (prefetch->pages.count)
+		map_clear(&prefetch->pages);
+}
+
+/* A page costs little more than a word, and what is read next is often near. */
+static size_t read_missing(struct prefetch *prefetch, uint64_t address, void *bytes_out,
+			   size_t size)
+{
+	struct memory *live = &prefetch->live->memory;
+	uint64_t skipped = address % PAGE_BYTES, page = address - skipped;
+
+	if (size > PAGE_BYTES - skipped)
+		return live->read(live, address, bytes_out, size);
+
+	uint64_t place = map_get(&prefetch->pages, page);
+
+	if (!place) {
+		if (prefetch->pages.count == MAX_PAGES)
+			forget(prefetch);
+		if (!page || !memory_read(live, page, buffer_reserve(&prefetch->bytes, PAGE_BYTES),
+					  PAGE_BYTES))
+			return 0;
+		place = prefetch->bytes.size + 1;
+		prefetch->bytes.size += PAGE_BYTES;
+		map_put(&prefetch->pages, page, place);
+	}
+	memcpy(bytes_out, prefetch->bytes.bytes + place - 1 + skipped, size);
+	return size;
+}
+
 static size_t read_prefetched(struct memory *memory, uint64_t address, void *bytes_out, size_t size)
 {
 	struct prefetch *prefetch = CONTAINER_OF(memory, struct prefetch, memory);
@@ -36,8 +71,7 @@ static size_t read_prefetched(struct memory *memory, uint64_t address, void *byt
 		memcpy(bytes_out,
 		       prefetch->bytes.bytes + range->offset + (address - range->address), size);
 	else
-		size = prefetch->live->memory.read(&prefetch->live->memory, address, bytes_out,
-						   size);
+		size = read_missing(prefetch, address, bytes_out, size);
 	if (prefetch->log && size && size <= MAX_PIECE_BYTES)
 		vec_push(prefetch->log, (struct prefetch_range){ address, size, 0 });
 	return size;
@@ -48,7 +82,8 @@ void prefetch_begin(struct prefetch *prefetch, struct live_memory *live)
 	prefetch->memory.read = read_prefetched;
 	prefetch->live = live;
 	prefetch->log = NULL;
-	prefetch->wanted.count = prefetch->fetched.count = 0;
+	prefetch->wanted.count = 0;
+	forget(prefetch);
 }
 
 void prefetch_want(struct prefetch *prefetch, uint64_t address, size_t size)
@@ -120,7 +155,7 @@ void prefetch_fetch(struct prefetch *prefetch)
 	range_list *wanted = &prefetch->wanted;
 	int faults = 0;
 
-	prefetch->fetched.count = prefetch->bytes.size = 0;
+	forget(prefetch);
 	ranges_coalesce(wanted);
 	for (size_t done = 0;
 	     done < wanted->count && faults < MAX_FAULTS && prefetch->bytes.size < MAX_FETCH_BYTES;)
@@ -132,5 +167,6 @@ void prefetch_deinit(struct prefetch *prefetch)
 {
 	vec_deinit(&prefetch->wanted);
 	vec_deinit(&prefetch->fetched);
+	map_deinit(&prefetch->pages);
 	buffer_deinit(&prefetch->bytes);
 }

@@ -1,11 +1,12 @@
 /*
  * Reads many small pieces of a process with one system call. Say which are wanted, fetch them, and
- * then read through `memory`, which goes to the process for anything else. `{ 0 }` is ready for
- * prefetch_begin().
+ * then read through `memory`, which goes to the process for anything else, and keeps that page. `{
+ * 0 }` is ready for prefetch_begin().
  */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/vec.h"
 
@@ -20,7 +21,8 @@ struct prefetch {
 	struct memory memory;
 	struct live_memory *live;
 	range_list wanted, fetched; /* The latter in order of address. */
-	range_list *log; /* If it is set, gets each range that is read, to be wanted next time. */
+	range_list *log;  /* If it is set, gets each range that is read, to be wanted next time. */
+	struct map pages; /* Those fetched on demand: the offset in `bytes`, plus one. */
 	struct buffer bytes;
 };
 
