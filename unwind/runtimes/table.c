@@ -1,6 +1,8 @@
 /* The only file that names a runtime. Where a process has several, they are asked in this order. */
+#include "unwind/runtimes/python/python.h"
 #include "unwind/runtimes/runtime.h"
 
 const struct runtime *const runtime_table[] = {
+	&runtime_python,
 	NULL,
 };
