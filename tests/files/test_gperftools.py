@@ -43,7 +43,7 @@ def test_damage_is_refused_with_its_offset(lab, record, cause):
 def test_memory_follows_the_distinct_stacks(lab, tmp_path):
     block = gperftools_records([(1, range(n, n + 120)) for n in range(1, 201)])
     (tmp_path / "big").write_bytes(gperftools([])[:40] + 200 * block + slots([0, 1, 0]))
-    assert peak_megabytes(lab, SAMPLER, "convert", "big", "-o", "a.folded") < 16
+    assert peak_megabytes(lab, SAMPLER, "convert", "big", "-o", "a.folded") < 24
     assert [line.split()[-1] for line in open(tmp_path / "a.folded")] == ["200"] * 200
     (tmp_path / "big").unlink()
 

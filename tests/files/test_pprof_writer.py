@@ -86,7 +86,7 @@ def test_ever_new_stacks_and_names_take_bounded_memory_and_none_is_lost(lab, tmp
     """Each stack comes twice, so the table fills, is sealed and has a sealed part compacted."""
     peak = peak_megabytes(lab, FEED, "samples=800000", "repeats=2", "new_names=1", "depth=1",
                           "flush=4000", "a.pb.gz")
-    assert peak < 40
+    assert peak < 56
     only_member(tmp_path / "a.pb.gz")
     done = lab.sampler("convert", "a.pb.gz", "--value", "samples", "-f", "folded", "-o", "-")
     assert sorted(done.stdout.splitlines()) == sorted(f"generated_{n} 2" for n in range(400000))

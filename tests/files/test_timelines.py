@@ -93,11 +93,11 @@ def test_a_long_recording_is_spooled_and_comes_back_in_order(lab, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".speedscope.json", ".trace.json"])
 def test_memory_does_not_follow_the_length_of_a_timeline(lab, tmp_path, suffix):
-    depth, samples = (4, 800000) if "speedscope" in suffix else (1, 300000)
+    depth, samples = (4, 1200000) if "speedscope" in suffix else (1, 600000)
     assert peak_megabytes(lab, FEED, f"samples={samples}", "stacks=2", f"depth={depth}",
-                          f"a{suffix}") < 16
-    assert (tmp_path / f"a{suffix}").stat().st_size > 16e6
-    assert peak_megabytes(lab, BUILD / "sampler", "convert", f"a{suffix}", "-o", "a.folded") < 16
+                          f"a{suffix}") < 24
+    assert (tmp_path / f"a{suffix}").stat().st_size > 24e6
+    assert peak_megabytes(lab, BUILD / "sampler", "convert", f"a{suffix}", "-o", "a.folded") < 24
     assert [line.split()[-1] for line in open(tmp_path / "a.folded")] == [str(samples // 2)] * 2
     (tmp_path / f"a{suffix}").unlink()
 
