@@ -122,6 +122,8 @@ void capturer_run(struct capturer *capturer, struct code_cache *codes, struct sn
 	capturer->frames.count = 0;
 	thread_index_find(&capturer->index, &reader, snapshot->arch, habit->inner_tid, &states);
 	read_frames(capturer, &reader, &states, &capture);
+	capture.tid_address = capture.pthread + capturer->index.tid_offset;
+	capture.inner_tid = habit->inner_tid;
 	buffer_add(&snapshot->extra, &capture, offsetof(struct python_capture, frames));
 	buffer_add(&snapshot->extra, capturer->frames.items,
 		   capturer->frames.count * sizeof(struct python_frame));

@@ -11,6 +11,8 @@
 struct python_capture {
 	int64_t time_ns;
 	uint64_t interpreter, pthread; /* 0 if the thread has no state. */
+	uint64_t tid_address; /* It holds `inner_tid` for as long as `pthread` is this thread's. */
+	pid_t inner_tid;
 	uint32_t frame_count;
 	enum walk_end end;
 	bool is_collecting; /* Some thread is in the garbage collector. */

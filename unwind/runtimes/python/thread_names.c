@@ -68,30 +68,33 @@ static uint64_t find_thread(struct thread_names *names, struct reader *reader,
 	return thread;
 }
 
-static void read_name(struct reader *reader, struct thread_name *name)
+/* A thread that has ended hands its pthread_t on to the next one. */
+static bool is_alive(const struct python_binary *binary, const struct runtime_walk *walk)
 {
-	name->text.size = 0;
-	name->string = name->slot ? read_word(reader, name->slot) : 0;
-	/* Python makes up such a name for a thread that it did not start; the kernel's is better.
-	 */
-	if (object_type(reader, name->string) != reader->binary->string_type ||
-	    !string_add(reader, name->string, &name->text) ||
-	    text_starts_with(buffer_text(&name->text), "Dummy-"))
-		name->text.size = 0;
+	const struct python_capture *capture = walk->captured;
+	struct reader reader = reader_of(binary, &walk->process->live.memory);
+
+	return read_int(&reader, capture->tid_address) == capture->inner_tid;
 }
 
 static void look_up(struct thread_names *names, const struct python_binary *binary,
 		    const struct runtime_walk *walk, struct thread_name *name)
 {
+	AUTO(buffer_deinit) struct buffer text = { 0 };
 	struct reader reader = reader_of(binary, &names->prefetch.memory);
 	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	prefetch_begin(&names->prefetch, &walk->process->live);
 	name->slot = object_attribute_slot(&reader, find_thread(names, &reader, walk), "_name");
-
-	/* A thread that has just ended keeps the name that it had. */
-	if (name->slot)
-		read_name(&reader, name);
+	name->string = read_word(&reader, name->slot);
+	/* Python makes up "Dummy-N" for a thread that it did not start; the kernel's name is
+	 * better. */
+	if (object_type(&reader, name->string) == binary->string_type &&
+	    string_add(&reader, name->string, &text) &&
+	    !text_starts_with(buffer_text(&text), "Dummy-") && is_alive(binary, walk)) {
+		name->text.size = 0;
+		buffer_add(&name->text, text.bytes, text.size);
+	}
 
 	int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 
