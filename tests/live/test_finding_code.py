@@ -156,7 +156,7 @@ def test_exec_of_another_program_at_the_same_addresses(lab, how):
     for name, program in (("aaaa", before), ("bbbb", after)):
         assert_stacks(profile, name, keep=under(f"in_{name}"))
         assert {f.mapping.path for s in profile.samples for f in s.frames
-                if f.name == f"in_{name}"} == {str(program)}
+                if f.name == f"in_{name}"} == {str(program.resolve())}
 
 
 def test_main_thread_that_has_exited(lab):

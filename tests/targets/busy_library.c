@@ -31,6 +31,7 @@ static FRAME void in_work(void)
 
 int main(void)
 {
+	in_work(); /* Lazy binding is over by the time that tests look. */
 	for (ready();;)
 		in_work();
 }
