@@ -1,0 +1,31 @@
+/* What the runtime has at a pc: which method, and how to get to its caller. */
+#pragma once
+
+#include "unwind/runtimes/dotnet/ranges.h"
+#include "unwind/runtimes/dotnet/records.h"
+#include "unwind/runtimes/dotnet/version.h"
+
+/* One process's runtime. It never changes. */
+struct clr {
+	const struct clr_offsets *offsets;
+	uint64_t range_map;
+};
+
+enum clr_code_kind {
+	CODE_UNREADABLE,
+	CODE_FOREIGN, /* In none of the runtime's ranges. */
+	CODE_STUB,    /* In one, but in no method. */
+	CODE_METHOD,
+};
+
+struct clr_code {
+	struct clr_range range;
+	uint64_t start;	     /* The method's entry point. */
+	uint64_t descriptor; /* Its MethodDesc; 0 if that was not found. */
+	bool is_handler;     /* The pc is in a catch, finally or filter, which has its own frame. */
+	struct clr_rule rule;
+};
+
+/* Any thread. It allocates nothing. */
+enum clr_code_kind clr_code_find(const struct clr *clr, struct memory *memory, uint64_t pc,
+				 struct clr_code *code_out);
