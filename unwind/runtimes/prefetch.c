@@ -99,11 +99,21 @@ static int by_address(const void *a, const void *b)
 	return COMPARE(left->address, right->address);
 }
 
+static bool is_sorted(const range_list *ranges)
+{
+	for (size_t i = 1; i < ranges->count; i++) {
+		if (ranges->items[i - 1].address > ranges->items[i].address)
+			return false;
+	}
+	return true;
+}
+
 void ranges_coalesce(range_list *ranges)
 {
 	size_t count = 0;
 
-	vec_sort(ranges, by_address);
+	if (!is_sorted(ranges))
+		vec_sort(ranges, by_address);
 	vec_each(range, ranges) {
 		struct prefetch_range *last = count ? &ranges->items[count - 1] : NULL;
 		uint64_t skipped = last ? range->address - last->address : 0;

@@ -5,11 +5,14 @@
 enum {
 	MAX_HABITS = 16384,
 	MAX_HABIT_RANGES = 512,
+	USES_A_REVIEW = 16,
 };
 
 struct habit {
 	pid_t inner_tid;
 	range_list ranges;
+	unsigned uses;
+	bool is_settled; /* The ranges served the last capture in full, and had nothing to spare. */
 };
 
 /* Cframes and shims are on the stack, which has been copied already. */
@@ -81,15 +84,16 @@ static void read_frames(struct capturer *capturer, struct reader *reader,
 	capture->frame_count = capturer->frames.count;
 }
 
-static void copy_new_codes(struct capturer *capturer, struct code_cache *codes,
+static bool copy_new_codes(struct capturer *capturer, struct code_cache *codes,
 			   struct reader *reader, struct buffer *out)
 {
 	code_cache_list_new(codes, &capturer->frames, &capturer->new_codes);
 	if (!capturer->new_codes.count)
-		return;
+		return false;
 	map_each(slot, &capturer->new_codes)
 		code_record_add(reader, slot->key, out);
 	map_clear(&capturer->new_codes);
+	return true;
 }
 
 static void keep_habit(struct habit *habit, range_list *log)
@@ -117,7 +121,8 @@ void capturer_run(struct capturer *capturer, struct code_cache *codes, struct sn
 	vec_each(range, &habit->ranges)
 		prefetch_want(prefetch, range->address, range->size);
 	prefetch_fetch(prefetch);
-	prefetch->log = &capturer->log;
+	if (!habit->is_settled || ++habit->uses % USES_A_REVIEW == 0)
+		prefetch->log = &capturer->log;
 
 	capturer->frames.count = 0;
 	thread_index_find(&capturer->index, &reader, snapshot->arch, habit->inner_tid, &states);
@@ -127,8 +132,12 @@ void capturer_run(struct capturer *capturer, struct code_cache *codes, struct sn
 	buffer_add(&snapshot->extra, &capture, offsetof(struct python_capture, frames));
 	buffer_add(&snapshot->extra, capturer->frames.items,
 		   capturer->frames.count * sizeof(struct python_frame));
-	copy_new_codes(capturer, codes, &reader, &snapshot->extra);
-	keep_habit(habit, &capturer->log);
+
+	bool has_new_codes = copy_new_codes(capturer, codes, &reader, &snapshot->extra);
+
+	habit->is_settled = !has_new_codes && !prefetch->pages.count;
+	if (prefetch->log)
+		keep_habit(habit, &capturer->log);
 }
 
 void capturer_deinit(struct capturer *capturer)
