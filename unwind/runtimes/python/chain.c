@@ -2,7 +2,7 @@
 
 enum {
 	MAX_FRAME_BYTES = 128,
-	MAX_DEPTH = STACK_MAX_FRAMES / 2, /* This also ends a chain that is a loop. */
+	MAX_DEPTH = STACK_MAX_FRAMES / 2,
 	FIRST_SHIM_OWNER = 3,
 	TAG_BITS = 3,
 };
@@ -56,13 +56,16 @@ static enum walk_end read_until(struct reader *reader, uint64_t frame, uint64_t 
 				python_frame_list *frames, size_t *steps)
 {
 	size_t unmarked = frames->count;
+	uint64_t landmark = 0;
 	struct link link;
 
-	for (; frame != end; frame = link.previous) {
+	for (size_t count = 1; frame != end; frame = link.previous, count++) {
 		if (++*steps > 2 * (size_t)MAX_DEPTH || frames->count >= MAX_DEPTH)
 			return WALK_TOO_DEEP;
-		if (!frame || !read_link(reader, frame, &link) || link.previous == frame)
+		if (!frame || frame == landmark || !read_link(reader, frame, &link))
 			return WALK_CHANGED;
+		if (!(count & (count - 1)))
+			landmark = frame; /* A loop comes back to this. */
 		if (!link.is_shim) {
 			vec_push(frames, link.frame);
 			continue;

@@ -43,30 +43,37 @@ static void add_exit(const struct module *module, const struct instruction *inst
 		vec_push(exits, found);
 }
 
-static void find_exits(const struct module *module, struct code_range function, bool with_calls,
-		       exit_list *exits)
+/* Returns the lowest address in the function that one of its jumps leads to. */
+static uint64_t find_exits(const struct module *module, struct code_range function, bool with_calls,
+			   exit_list *exits)
 {
 	struct code_reader reader = { .module = module };
 	struct instruction instruction;
+	uint64_t lowest = function.limit;
 
 	for (uint64_t at = function.start;
 	     at < MIN(function.limit, function.start + MAX_FUNCTION_BYTES) &&
 	     code_read(&reader, at, &instruction);
 	     at += instruction.size) {
-		if (instruction.target && !holds(function, instruction.target) &&
-		    (with_calls || instruction.flow == FLOW_BRANCH))
-			add_exit(module, &instruction, exits);
+		if (!holds(function, instruction.target)) {
+			if (instruction.target && (with_calls || instruction.flow == FLOW_BRANCH))
+				add_exit(module, &instruction, exits);
+		} else if (instruction.flow != FLOW_CALL) {
+			lowest = MIN(lowest, instruction.target);
+		}
 	}
+	return lowest;
 }
 
 static struct split_function with_second_part(const struct module *module,
 					      struct code_range function)
 {
-	struct split_function split = { { function } };
+	struct split_function split = { .parts = { function } };
 	exit_list exits = { 0 };
 	unsigned most = 1;
 
-	find_exits(module, function, false, &exits);
+	split.entry =
+		(struct code_range){ function.start, find_exits(module, function, false, &exits) };
 	vec_each(exit, &exits) {
 		if (exit->branches > most) {
 			most = exit->branches;
@@ -141,6 +148,12 @@ static bool is_in(const struct landmarks *landmarks, const struct split_function
 bool landmarks_is_evaluator(const struct landmarks *landmarks, const struct raw_frame *frame)
 {
 	return is_in(landmarks, &landmarks->evaluator, frame);
+}
+
+bool landmarks_is_entering(const struct landmarks *landmarks, const struct raw_frame *frame)
+{
+	return landmarks_is_interpreter(landmarks, frame) &&
+	       holds(landmarks->evaluator.entry, frame->address - frame->region->bias);
 }
 
 bool landmarks_is_collector(const struct landmarks *landmarks, const struct raw_frame *frame)

@@ -10,6 +10,7 @@
 /* An optimising compiler moves a function's rare paths to a nameless second part. */
 struct split_function {
 	struct code_range parts[2];
+	struct code_range entry; /* Its first instructions, which no jump leads back to. */
 };
 
 struct landmarks {
@@ -24,6 +25,7 @@ void landmarks_find(struct landmarks *landmarks, const struct region *region);
 
 bool landmarks_is_interpreter(const struct landmarks *landmarks, const struct raw_frame *frame);
 bool landmarks_is_evaluator(const struct landmarks *landmarks, const struct raw_frame *frame);
+bool landmarks_is_entering(const struct landmarks *landmarks, const struct raw_frame *frame);
 bool landmarks_is_collector(const struct landmarks *landmarks, const struct raw_frame *frame);
 
 /* `frame` was called by the interpreter, whose only condition variables are the GIL's. */

@@ -181,6 +181,14 @@ static void suggest_tasks(struct weaver *weaver, const struct runtime_process *p
 	weaver->has_suggested_tasks = has_tasks;
 }
 
+/* The evaluator links its cframe in first, while that still holds what an earlier call left. */
+static bool is_half_entered(const struct weaver *weaver, const struct raw_stack *stack,
+			    const python_frame_list *frames)
+{
+	return frames->count && find_marker(stack, 0, frames->items[0].marker) == 0 &&
+	       landmarks_is_entering(&weaver->landmarks, stack->frames.items);
+}
+
 static bool resolve(struct weaver *weaver, struct code_cache *codes, struct runtime_walk *walk)
 {
 	const struct python_capture *capture = walk->captured;
@@ -191,6 +199,8 @@ static bool resolve(struct weaver *weaver, struct code_cache *codes, struct runt
 	code_cache_learn(codes, records, (const char *)capture + walk->captured_size - records,
 			 capture->time_ns);
 	if (capture->end == WALK_CHANGED ||
+	    (codes->binary->layout.cframe_previous &&
+	     is_half_entered(weaver, walk->stack, &frames)) ||
 	    !code_cache_confirm(codes, &frames, capture->time_ns, false) ||
 	    !name_frames(weaver, codes, &frames))
 		return false;
