@@ -27,10 +27,7 @@ void search_init(struct search *search, const char *const *lists, size_t count, 
 {
 	struct proc_stat stat;
 
-	*search = (struct search){
-		.surveyor = count ? surveyor_create() : NULL,
-		.grace_ns = once ? INT64_MIN : FORK_GRACE_NS,
-	};
+	*search = (struct search){ .grace_ns = once ? INT64_MIN : FORK_GRACE_NS };
 	for (size_t i = 0; i < count; i++) {
 		for (const char *next = lists[i]; *next; next += *next == ',') {
 			names_add(&search->wanted, next, strcspn(next, ","));
@@ -49,7 +46,6 @@ void search_deinit(struct search *search)
 	names_deinit(&search->wanted);
 	names_deinit(&search->found);
 	vec_deinit(&search->own);
-	surveyor_destroy(search->surveyor);
 }
 
 bool search_is_own(const struct search *search, pid_t pid)
@@ -76,16 +72,22 @@ static int64_t age_ns(const struct resident *resident)
 }
 
 /* It is costly, and the runtimes whose names no command line gives away all have helper threads. */
-static void add_runtime_names(const struct search *search, pid_t pid, const struct proc_stat *stat,
+static void add_runtime_names(struct surveyor *surveyor, pid_t pid, const struct proc_stat *stat,
 			      name_list *names)
 {
 	AUTO(survey_deinit) struct survey survey = { 0 };
 
-	if (stat->threads > 1 && survey_process(search->surveyor, pid, &survey))
+	if (stat->threads > 1 && survey_process(surveyor, pid, &survey))
 		names_add_surveyed(names, &survey);
 }
 
-static bool is_match(struct search *search, struct resident *resident)
+/* A surveyor lasts for one pass only, since it keeps strangers' files open. */
+static void end_pass(struct surveyor **surveyor)
+{
+	surveyor_destroy(*surveyor);
+}
+
+static bool is_match(struct search *search, struct surveyor *surveyor, struct resident *resident)
 {
 	AUTO(names_deinit) name_list names = { 0 };
 	struct proc_stat stat;
@@ -100,7 +102,7 @@ static bool is_match(struct search *search, struct resident *resident)
 	uint64_t shape = hash_combine(hash_text(stat.name), stat.threads > 1);
 
 	if (shape != resident->surveyed_as)
-		add_runtime_names(search, resident->pid, &stat, &names);
+		add_runtime_names(surveyor, resident->pid, &stat, &names);
 	resident->surveyed_as = age_ns(resident) > SETTLED_NS ? shape : 0;
 	vec_each(name, &search->wanted) {
 		if (names_have(&names, *name)) {
@@ -126,12 +128,12 @@ static int64_t next_due_ns(const struct census *census, const struct resident *r
 	return ((census->updated_ns + interval_ns) / grid_ns + 1) * grid_ns;
 }
 
-static void examine(struct search *search, const struct census *census, struct resident *resident,
-		    pid_list *matches)
+static void examine(struct search *search, struct surveyor *surveyor, const struct census *census,
+		    struct resident *resident, pid_list *matches)
 {
 	if (resident->due_ns <= census->updated_ns) {
 		resident->due_ns = next_due_ns(census, resident);
-		if (is_match(search, resident)) {
+		if (is_match(search, surveyor, resident)) {
 			resident->due_ns = INT64_MAX;
 			vec_push(matches, resident->pid);
 		}
@@ -143,14 +145,17 @@ void search_run(struct search *search, const struct census *census, pid_list *ma
 {
 	if (!search->wanted.count)
 		return;
+
+	AUTO(end_pass) struct surveyor *surveyor = surveyor_create();
+
 	if (census->updated_ns < search->due_ns) {
 		vec_each(pid, &census->newcomers)
-			examine(search, census, census_find(census, *pid), matches);
+			examine(search, surveyor, census, census_find(census, *pid), matches);
 		return;
 	}
 	search->due_ns = INT64_MAX;
 	map_each(slot, &census->residents)
-		examine(search, census, slot->pointer, matches);
+		examine(search, surveyor, census, slot->pointer, matches);
 }
 
 struct offer {
@@ -166,8 +171,8 @@ static int compare_offers(const void *left, const void *right)
 }
 
 /* One name for each process is enough: its nearest. */
-static void add_nearest_name(const struct search *search, const struct resident *resident,
-			     const char *wanted, name_list *near)
+static void add_nearest_name(const struct search *search, struct surveyor *surveyor,
+			     const struct resident *resident, const char *wanted, name_list *near)
 {
 	AUTO(names_deinit) name_list names = { 0 };
 	struct offer best = { NULL, INT32_MAX };
@@ -176,7 +181,7 @@ static void add_nearest_name(const struct search *search, const struct resident 
 	if (!read_resident(search, resident, &stat))
 		return;
 	names_read(resident->pid, &stat, &names);
-	add_runtime_names(search, resident->pid, &stat, &names);
+	add_runtime_names(surveyor, resident->pid, &stat, &names);
 	vec_each(name, &names) {
 		int distance = names_distance(wanted, *name);
 
@@ -191,11 +196,12 @@ static void add_nearest_name(const struct search *search, const struct resident 
 void search_describe_miss(const struct search *search, const struct census *census,
 			  const char *name, struct buffer *out)
 {
+	AUTO(end_pass) struct surveyor *surveyor = surveyor_create();
 	AUTO(names_deinit) name_list near = { 0 };
 	VEC(struct offer) offers = { 0 };
 
 	map_each(slot, &census->residents)
-		add_nearest_name(search, slot->pointer, name, &near);
+		add_nearest_name(search, surveyor, slot->pointer, name, &near);
 	vec_each(each, &near)
 		vec_push(&offers, { *each, names_distance(name, *each) });
 	vec_sort(&offers, compare_offers);

@@ -8,7 +8,6 @@
 struct search {
 	name_list wanted, found;
 	pid_list own; /* sampler, and the sudo that runs it. */
-	struct surveyor *surveyor;
 	int64_t grace_ns, due_ns;
 };
 

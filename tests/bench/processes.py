@@ -1,12 +1,12 @@
 """200 processes that share their libraries, and finding one name among 2,000 processes."""
-import os
+import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from bench import Figure
 from harness.kin import start_kin, unique_name
-from harness.lab import need
 from harness.system import cpu_ns, status
 
 PROCESSES = 200
@@ -26,32 +26,28 @@ def cpu_seconds(pid):
     return cpu_ns(pid) / 1e9
 
 
-def most_descriptors_for_a_library(pid):
+def descriptors_by_library(pid):
     links = Counter()
     for fd in Path(f"/proc/{pid}/fd").iterdir():
-        try:
-            links[os.readlink(fd)] += 1
-        except OSError:
-            pass
-    return max(count for path, count in links.items() if ".so" in path)
+        with suppress(OSError):
+            links[fd.readlink().name] += 1
+    return Counter({name: count for name, count in links.items() if ".so" in name})
 
 
 def many_processes(lab):
     script = lab.directory / (unique_name() + ".py")
     script.write_text(WORKER)
-    workers = [lab.launch(need("python3"), script) for _ in range(PROCESSES)]
-    alone = lab.recorder(workers[0]).wait_for_samples(100)
-    copies_for_one = most_descriptors_for_a_library(alone.pid)
-    alone.stop()
+    workers = [lab.launch(sys.executable, script) for _ in range(PROCESSES)]
     recorder = lab.recorder(None, "-n", script.name)
     time.sleep(SECONDS)
     peak_kb = int(status(recorder.pid, "VmHWM"))
-    copies, used_s = most_descriptors_for_a_library(recorder.pid), cpu_seconds(recorder.pid)
+    used_s, libraries = cpu_seconds(recorder.pid), descriptors_by_library(recorder.pid)
+    time.sleep(1)  # A library is open a second time for as long as its symbols are being read.
+    ((library, copies),) = (libraries & descriptors_by_library(recorder.pid)).most_common(1)
     profile = recorder.stop()
     assert profile.labels("pid") == {worker.pid for worker in workers}
     yield Figure(f"peak memory, {PROCESSES} processes", peak_kb / 1000, "MB", at_most=150)
-    yield Figure("descriptors for a library, over those with one process", copies / copies_for_one,
-                 "x", at_most=1)
+    yield Figure("times that a library is open", copies, at_most=1, detail=library)
     yield Figure("rate reached", profile.count() / PROCESSES / (profile.duration_ns / 1e9), "Hz",
                  at_least=95)
     yield Figure("sampler's CPU", 100 * used_s / SECONDS, "%")
