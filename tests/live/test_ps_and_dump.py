@@ -47,11 +47,13 @@ def test_ps_describes_processes_and_wakes_none(lab):
     assert all_switches(idle.pid) == before
 
 
-def test_ps_names_an_interpreter_after_its_script(lab):
+def test_ps_tells_the_runtime_and_the_script(lab):
     script = lab.directory / (unique_name() + ".py")
     script.write_text("print('ready', flush=True)\ninput()\n")
     target = lab.launch(sys.executable, script)
-    assert listed(lab)[target.pid]["name"] == script.name
+    entry = listed(lab)[target.pid]
+    assert (entry["name"], entry["runtime"]) == (script.name, "python")
+    assert entry["version"].startswith("%d.%d" % sys.version_info[:2])
 
 
 def test_ps_tells_a_container(lab):
