@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -36,11 +37,10 @@ static bool set_call_number(pid_t tid, int number)
 }
 
 /*
- * The result has replaced the first argument in x0. The kernel's copy is in no register set, but
- * /proc shows it while the thread has a call number. A number that stays behind, because sampler is
- * killed here, does nothing: the kernel is past the point where it acts on one.
+ * /proc shows the argument while the thread has a call number. One that stays behind, because
+ * sampler is killed here, does nothing: the kernel is past the point where it acts on one.
  */
-static bool read_first_argument(pid_t tid, struct call *call)
+static bool read_first_argument_from_proc(pid_t tid, struct call *call)
 {
 	if (!set_call_number(tid, (int)call->number))
 		return false;
@@ -53,6 +53,31 @@ static bool read_first_argument(pid_t tid, struct call *call)
 		return false;
 	call->arguments[0] = strtoull(rest, NULL, 16);
 	return true;
+}
+
+/*
+ * The result has replaced the first argument in x0, and the kernel's copy is in no register set.
+ * PTRACE_GET_SYSCALL_INFO gives it while the stop's siginfo says "seccomp". Only kernels before 5.3
+ * are asked through /proc, because recent ones overwrite their copy when the number is set.
+ */
+static bool read_first_argument(pid_t tid, struct call *call)
+{
+	struct __ptrace_syscall_info info = { 0 };
+	siginfo_t real, feigned;
+
+	if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real))
+		return false;
+	feigned = real;
+	feigned.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+	ptrace(PTRACE_SETSIGINFO, tid, NULL, &feigned);
+
+	bool is_offered = ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) > 0;
+
+	ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+	if (!is_offered)
+		return read_first_argument_from_proc(tid, call);
+	call->arguments[0] = info.seccomp.args[0];
+	return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* Whether a signal frame below the stack pointer holds exactly the registers of now. */
@@ -139,15 +164,17 @@ void aarch64_read_call(pid_t tid, const struct user_regs_struct *registers, stru
 {
 	/* The kernel looks only at the low half. */
 	uint32_t number = (uint32_t)registers->regs[NUMBER_REGISTER];
+	struct live_memory live = live_memory_of(tid);
+	uint32_t code[2];
 
 	*call_out = (struct call){ .number = -1 };
-	if (number >= NUMBER_LIMIT)
+	if (number >= NUMBER_LIMIT ||
+	    !memory_read(&live.memory, registers->pc - INSTRUCTION_BYTES, code, sizeof(code)))
 		return;
 
-	uint64_t code = ptrace(PTRACE_PEEKTEXT, tid, registers->pc - INSTRUCTION_BYTES, NULL);
-	bool has_returned = (uint32_t)code == SVC_0;
+	bool has_returned = code[0] == SVC_0;
 
-	if (!has_returned && code >> 32 != SVC_0)
+	if (!has_returned && code[1] != SVC_0)
 		return;
 
 	struct call call = { .number = number,
