@@ -117,6 +117,7 @@ void capture_finish(const struct capture *capture, struct watch *watch, struct t
 	int64_t now_ns = clock_now_ns();
 
 	thread->request.owes_sample = false;
+	thread->process->may_be_foreign |= !capture->copied;
 	if (!capture->copied)
 		return;
 

@@ -1,11 +1,10 @@
 #include "attach/look.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <unistd.h>
 
 #include "attach/arch/cpu.h"
+#include "attach/executable.h"
 #include "attach/report.h"
 #include "attach/stops.h"
 #include "base/clock.h"
@@ -53,16 +52,6 @@ static enum thread_state state_of(const struct proc_stat *stat)
 	}
 }
 
-static const struct arch *executable_arch(pid_t tid)
-{
-	AUTO_CLOSE int fd = proc_open(tid, "exe", O_RDONLY);
-	Elf32_Ehdr header;
-
-	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header))
-		return cpu_native_arch;
-	return arch_for_elf_machine(header.e_machine) ?: cpu_native_arch;
-}
-
 /* /proc does not say whether a sleeper is 32-bit, and an exec can change it. */
 static const struct arch *sleeper_arch(struct thread *thread, uint64_t sp)
 {
@@ -72,6 +61,7 @@ static const struct arch *sleeper_arch(struct thread *thread, uint64_t sp)
 		process->low_arch = NULL;
 	else if (!process->low_arch)
 		process->low_arch = executable_arch(thread->tid);
+	process->may_be_foreign = sp <= UINT32_MAX && !process->low_arch;
 	return process->low_arch ?: cpu_native_arch;
 }
 
@@ -97,6 +87,8 @@ static bool copy_sleeper(struct look *look)
 	struct snapshot *snapshot = report_prepare_snapshot(watch, thread);
 
 	snapshot->arch = sleeper_arch(thread, sp);
+	if (thread->process->may_be_foreign)
+		return false;
 	snapshot->asleep = true;
 	snapshot->registers.pc = pc;
 	registers_set(&snapshot->registers, snapshot->arch->stack_pointer, sp);
@@ -231,6 +223,19 @@ static void note_activity(struct look *look)
 	report_note_clock(thread, &clock);
 }
 
+static bool skip_foreign_code(struct look *look)
+{
+	struct thread *thread = look->thread;
+
+	if (thread->process->may_be_foreign && executable_arch(thread->tid))
+		thread->process->may_be_foreign = false;
+	if (!thread->process->may_be_foreign)
+		return false;
+	thread->status.state = state_of(&look->stat);
+	report_loss(look->watch, thread, look->moment, LOSS_FOREIGN);
+	return true;
+}
+
 static bool try_look(struct look *look)
 {
 	struct thread *thread = look->thread;
@@ -271,6 +276,8 @@ static bool try_look(struct look *look)
 		report_thread(watch, thread, look->moment, STACK_KERNEL_ONLY);
 		return true;
 	}
+	if (skip_foreign_code(look))
+		return true;
 	return runs ? stop_runner(look) : copy_sleeper(look);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "attach/executable.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -170,6 +171,11 @@ bool permit_check(pid_t pid, const char *command_line, struct error *err)
 			  pid, stat.name, stat.parent);
 		return has_ended(err);
 	}
+	if (!executable_arch(tid))
+		return error_set(err,
+				 "process %d (%s) is a 32-bit Arm program, which sampler cannot "
+				 "read. Use perf, or a 64-bit build of it",
+				 pid, stat.name);
 	/* No thread has this id, so only a filter answers anything but ESRCH. */
 	if (ptrace(PTRACE_SEIZE, INT32_MAX, NULL, NULL) && errno != ESRCH)
 		return error_set(err,

@@ -16,6 +16,7 @@ struct process {
 	bool listed; /* Threads found from now on are newborn. */
 	int lifeless_ticks;
 	const struct arch *low_arch; /* Its architecture, while its addresses fit in 32 bits. */
+	bool may_be_foreign;	     /* It may have exec'd a program of an unknown architecture. */
 
 	clockid_t clock;
 	int64_t clock_start_ns, clock_ns;

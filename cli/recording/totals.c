@@ -33,6 +33,7 @@ static void describe_samples(const struct totals *totals, struct notes *sentence
 	static const char *const reasons[LOSS_COUNT] = {
 		[LOSS_TRACED] = "another tracer, such as a debugger, had the thread",
 		[LOSS_DENIED] = "access to the thread was denied; if it changed its user, use sudo",
+		[LOSS_FOREIGN] = "the process ran a 32-bit Arm program, which sampler cannot read",
 		[LOSS_NO_STOP] = "the thread had not stopped by the end",
 		[LOSS_RESTLESS] = "the thread changed state during every look",
 		[LOSS_SUSPENDED] = "sampler was suspended or held up",
