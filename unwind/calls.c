@@ -8,6 +8,7 @@ enum {
 	MAX_INSTRUCTIONS = 50000,
 	MAX_STUB_INSTRUCTIONS = 2, /* A PLT entry may start with a landing pad. */
 	MAX_STUBS = 4,
+	FIXED_INSTRUCTION_BYTES = 4, /* On aarch64, which alone has a link register. */
 };
 
 /* A search for the ways from a call's target to one function. */
@@ -102,27 +103,43 @@ static enum link pursue(struct pursuit *pursuit, uint64_t address, int jumps_lef
 	return pursue_exits(pursuit, region, function, jumps_left - 1);
 }
 
+static bool find_goal(const struct raw_frame *callee, struct code_range *goal_out)
+{
+	const struct region *region = callee->region;
+
+	if (!region->module ||
+	    !cfi_function(region->module->cfi, callee->address - region->bias, goal_out))
+		return false;
+	goal_out->start += region->bias;
+	goal_out->limit += region->bias;
+	return true;
+}
+
+static enum link link_from(struct walk *walk, uint64_t address, struct code_range goal)
+{
+	struct pursuit pursuit = { .walk = walk, .goal = goal };
+	enum link link = pursue(&pursuit, address, MAX_TAIL_CALLS);
+
+	map_deinit(&pursuit.seen);
+	return link;
+}
+
 static enum link find_link(struct walk *walk, const struct region *region, uint64_t return_address,
 			   const struct raw_frame *callee)
 {
-	struct pursuit pursuit = { .walk = walk };
 	struct instruction call;
+	struct code_range goal;
 
 	if (row_cache_get(&walk->walker->rows, region, return_address, true)->flags &
 	    ROW_TRAMPOLINE)
 		return LINK_POSSIBLE;
 	if (!code_read_call_before(region->module, return_address - region->bias, &call))
 		return LINK_NONE;
-	if (!callee || !callee->region->module ||
-	    !cfi_function(callee->region->module->cfi, callee->address - callee->region->bias,
-			  &pursuit.goal))
+	if (!callee || !find_goal(callee, &goal))
 		return LINK_POSSIBLE;
-	pursuit.goal.start += callee->region->bias;
-	pursuit.goal.limit += callee->region->bias;
 
-	enum link link = pursue(&pursuit, destination(walk, region, &call), MAX_TAIL_CALLS);
+	enum link link = link_from(walk, destination(walk, region, &call), goal);
 
-	map_deinit(&pursuit.seen);
 	/* Unlike a PLT's slot, a variable may have pointed elsewhere at the time. */
 	return call.slot && link == LINK_NONE ? LINK_POSSIBLE : link;
 }
@@ -151,6 +168,43 @@ enum link calls_link(struct walk *walk, uint64_t return_address, const struct ra
 bool calls_is_return_address(struct walk *walk, uint64_t address)
 {
 	return calls_link(walk, address, NULL) != LINK_NONE;
+}
+
+static void add_sites(struct walk *walk, const struct region *region, struct code_range goal)
+{
+	struct code_reader reader = { .module = region->module };
+	struct instruction call;
+	struct map links = { 0 }; /* By target. */
+
+	for (uint64_t at = region->start; at < region->limit; at += FIXED_INSTRUCTION_BYTES) {
+		if (!code_read(&reader, at - region->bias, &call) || call.flow != FLOW_CALL ||
+		    !call.target)
+			continue;
+		if (!map_get(&links, call.target))
+			map_put(&links, call.target,
+				link_from(walk, call.target + region->bias, goal));
+		if (map_get(&links, call.target) == LINK_CERTAIN)
+			vec_push(&walk->walker->sites, at + call.size);
+	}
+	map_deinit(&links);
+}
+
+size_t calls_find_sites(struct walk *walk, const struct region *region,
+			const struct raw_frame *callee)
+{
+	struct walker *walker = walk->walker;
+	struct code_range goal = { 0 };
+	bool has_goal = find_goal(callee, &goal);
+	uint64_t key = hash_combine(hash_combine(hash_u64(region->serial), callee->region->serial),
+				    goal.start);
+
+	if (!map_get(&walker->site_lists, key)) {
+		map_put(&walker->site_lists, key, walker->sites.count + 1);
+		if (has_goal && region->module)
+			add_sites(walk, region, goal);
+		vec_push(&walker->sites, 0);
+	}
+	return map_get(&walker->site_lists, key) - 1;
 }
 
 uint64_t calls_callee(struct walk *walk, uint64_t return_address)

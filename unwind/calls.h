@@ -15,5 +15,12 @@ bool calls_is_return_address(struct walk *walk, uint64_t address);
 /* Whether the call before `return_address` can have led to the function that `callee` is in. */
 enum link calls_link(struct walk *walk, uint64_t return_address, const struct raw_frame *callee);
 
+/*
+ * The return addresses of all direct calls in a region that lead to the function of `callee`, as an
+ * index into walker->sites, where a 0 ends them. The first time, this reads all the region's code.
+ */
+size_t calls_find_sites(struct walk *walk, const struct region *region,
+			const struct raw_frame *callee);
+
 /* The function that the call before `return_address` enters, past any PLT; 0 if unknown. */
 uint64_t calls_callee(struct walk *walk, uint64_t return_address);

@@ -48,7 +48,8 @@ static const struct signal_frame aarch64_signal = { 312, 32, NULL };
 static const struct landmark aarch64_landmarks[] = {
 	/* mov x8, #139; svc 0 */
 	{ "681180d2010000d4", 0, 4, LANDMARK_SIGNAL_RETURN, &aarch64_signal },
-	/* glibc. mov x0, x19; cbnz x0, setcontext */
+	/* glibc. Perhaps nop or bti; mov x0, x19; cbnz x0, setcontext */
+	{ "????03d5e00313aa??????b5", 0, 0, LANDMARK_CONTEXT_START, NULL },
 	{ "e00313aa??????b5", 0, 0, LANDMARK_CONTEXT_START, NULL },
 	/* mov x8, #220 or #435; svc 0 */
 	{ "881b80d2010000d4", 8, 12, LANDMARK_AFTER_CLONE, NULL },

@@ -11,6 +11,7 @@ enum {
 	MAX_START_FRAME_WORDS = 32,
 	MAX_CALLER_FRAME_BYTES = 64 << 10,
 	MAX_CALLER_CODE_BYTES = 64 << 10,
+	MAX_ALL_CODE_BYTES = 64 << 20,
 };
 
 struct search {
@@ -202,6 +203,11 @@ static bool fits_slot(const struct search *search, struct position *caller, uint
 	return base >= position_sp(caller, arch);
 }
 
+static bool try_call_site(const struct search *search, uint64_t slot, struct position *caller)
+{
+	return fits_slot(search, caller, slot) && try_walk(search, *caller) == VERDICT_TRUE;
+}
+
 /* Tries each call to the frame's function in the function that starts at `entry`. */
 static bool try_call_sites(const struct search *search, uint64_t entry, uint64_t slot,
 			   struct position *caller)
@@ -211,8 +217,13 @@ static bool try_call_sites(const struct search *search, uint64_t entry, uint64_t
 	struct code_reader reader = { .module = region->module };
 	struct instruction instruction;
 	struct code_range function;
+	uint64_t key =
+		hash_combine(hash_combine(hash_u64(entry), region->serial),
+			     hash_combine(search->frame.region->serial, search->frame.address));
+	enum link best = LINK_NONE;
 
-	if (!cfi_function(region->module->cfi, entry - region->bias, &function))
+	if (map_get(&walk->walker->links, key) ||
+	    !cfi_function(region->module->cfi, entry - region->bias, &function))
 		return false;
 	function.limit = MIN(function.limit, function.start + MAX_CALLER_CODE_BYTES);
 	for (uint64_t at = function.start;
@@ -221,46 +232,136 @@ static bool try_call_sites(const struct search *search, uint64_t entry, uint64_t
 
 		at += instruction.size;
 		candidate.registers.pc = at + region->bias;
-		if (instruction.flow == FLOW_CALL && candidate.registers.pc <= region->limit &&
-		    calls_link(walk, candidate.registers.pc, &search->frame) == LINK_CERTAIN &&
-		    fits_slot(search, &candidate, slot) &&
-		    try_walk(search, candidate) == VERDICT_TRUE) {
+		if (instruction.flow != FLOW_CALL || candidate.registers.pc > region->limit ||
+		    calls_link(walk, candidate.registers.pc, &search->frame) != LINK_CERTAIN)
+			continue;
+		best = LINK_CERTAIN;
+		if (try_call_site(search, slot, &candidate)) {
 			*caller = candidate;
 			return true;
 		}
 	}
+	/* Most functions on a stack have no such call, and need not be read again. */
+	if (best == LINK_NONE && walk->effort_left)
+		map_put(&walk->walker->links, key, best);
 	return false;
+}
+
+/* A way to name the function that has its return address, `word`, at `slot`. */
+typedef enum verdict caller_finder(const struct search *search, uint64_t slot, uint64_t word,
+				   struct position *caller);
+
+static enum verdict find_by_call(const struct search *search, uint64_t slot, uint64_t word,
+				 struct position *caller)
+{
+	uint64_t entry = calls_callee(search->walk, word);
+
+	return entry && try_call_sites(search, entry, slot, caller) ? VERDICT_TRUE : VERDICT_STALE;
+}
+
+static uint64_t function_before(const struct walk *walk, uint64_t return_address)
+{
+	const struct region *region = layout_find(walk->layout, return_address - 1);
+	struct code_range function = { 0 };
+
+	cfi_function(region->module->cfi, return_address - 1 - region->bias, &function);
+	return function.start + region->bias;
+}
+
+/* For a caller that was itself called through a pointer: the only one whose frame fits. */
+static enum verdict find_in_all_code(const struct search *search, uint64_t slot, uint64_t word,
+				     struct position *caller)
+{
+	struct walk *walk = search->walk;
+	const struct position start = *caller;
+	uint64_t function = 0;
+
+	(void)word;
+	vec_each(region, &walk->layout->regions) {
+		for (size_t i = calls_find_sites(walk, region, &search->frame);
+		     walk->walker->sites.items[i] && spend(walk, 1); i++) {
+			struct position candidate = start;
+
+			candidate.registers.pc = walk->walker->sites.items[i];
+			if (!try_call_site(search, slot, &candidate))
+				continue;
+			if (function && function != function_before(walk, candidate.registers.pc))
+				return VERDICT_AMBIGUOUS;
+			function = function_before(walk, candidate.registers.pc);
+			*caller = candidate;
+		}
+	}
+	return function ? VERDICT_TRUE : VERDICT_STALE;
+}
+
+/*
+ * Stale frames can survive whole in the room that a caller has not filled, so an answer counts only
+ * if no other slot fits too.
+ */
+static enum verdict search_slots(const struct search *search, const struct position *start,
+				 caller_finder *find, struct position *caller_out)
+{
+	struct walk *walk = search->walk;
+	const struct snapshot *snapshot = walk->snapshot;
+	bool found = false;
+	uint64_t word;
+
+	for (uint64_t sp = position_sp(start, snapshot->arch), slot = sp;
+	     slot - sp < MAX_CALLER_FRAME_BYTES && spend(walk, 1) &&
+	     snapshot_read_word(snapshot, slot, &word);
+	     slot += snapshot->arch->word_bytes) {
+		word &= ~snapshot->signature_mask;
+		if (!calls_is_return_address(walk, word))
+			continue;
+
+		struct position caller = *start, rival = found ? *caller_out : *start;
+		enum verdict verdict = find(search, slot, word, &caller);
+
+		/* The same function may have been entered through a pointer or a tail call. */
+		if (found && (verdict != VERDICT_STALE || try_call_site(search, slot, &rival)))
+			return VERDICT_AMBIGUOUS;
+		if (verdict == VERDICT_AMBIGUOUS)
+			return verdict;
+		if (verdict == VERDICT_TRUE)
+			*caller_out = caller;
+		found |= verdict == VERDICT_TRUE;
+	}
+	return !walk->effort_left ? VERDICT_AMBIGUOUS : found ? VERDICT_TRUE : VERDICT_STALE;
+}
+
+static uint64_t code_bytes(const struct layout *layout)
+{
+	uint64_t total = 0;
+
+	vec_each(region, &layout->regions)
+		total += region->module ? region->limit - region->start : 0;
+	return total;
 }
 
 /*
  * The return address is in a register, as in a leaf on aarch64. The caller's own is on the stack,
- * and the call before that tells which function the caller is.
+ * and the call before that usually tells which function the caller is.
  */
 static bool search_link_register(const struct search *search, const struct row *row,
 				 struct position *position)
 {
 	struct walk *walk = search->walk;
-	const struct snapshot *snapshot = walk->snapshot;
-	struct position caller = *position;
-	uint64_t word;
+	struct position start = *position, caller = { 0 };
 
 	if (row->return_address.number >= REGISTERS_MAX)
 		return false;
-	registers_set(&caller.registers, row->return_address.number, 0);
-	if (step_by_row(&walk->steps, row, search->frame.region->bias, &caller))
+	registers_set(&start.registers, row->return_address.number, 0);
+	if (step_by_row(&walk->steps, row, search->frame.region->bias, &start))
 		return false;
-	for (uint64_t sp = position_sp(&caller, snapshot->arch), slot = sp;
-	     slot - sp < MAX_CALLER_FRAME_BYTES && spend(walk, 1) &&
-	     snapshot_read_word(snapshot, slot, &word);
-	     slot += snapshot->arch->word_bytes) {
-		uint64_t entry = calls_callee(walk, word & ~snapshot->signature_mask);
 
-		if (entry && try_call_sites(search, entry, slot, &caller)) {
-			*position = caller;
-			return true;
-		}
-	}
-	return false;
+	enum verdict verdict = search_slots(search, &start, find_by_call, &caller);
+
+	if (verdict == VERDICT_STALE && walk->snapshot->arch->link_register >= 0 &&
+	    code_bytes(walk->layout) <= MAX_ALL_CODE_BYTES)
+		verdict = search_slots(search, &start, find_in_all_code, &caller);
+	if (verdict == VERDICT_TRUE)
+		*position = caller;
+	return verdict == VERDICT_TRUE;
 }
 
 bool search_caller(struct walk *walk, const struct row *row, struct raw_stack *stack,

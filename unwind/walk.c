@@ -48,6 +48,22 @@ static bool accept_if_returns(struct walk *walk, const struct position *caller,
 	return true;
 }
 
+/*
+ * On aarch64 a record of zeros ends the chain, and musl's start-up code leaves nothing else. The
+ * frame pointer is trusted if a record led here, or if it is where gcc puts the record.
+ */
+static bool has_last_record(const struct walk *walk, const struct position *position)
+{
+	const struct arch *arch = walk->snapshot->arch;
+	struct position caller = *position;
+
+	return arch->link_register >= 0 && position->is_return &&
+	       step_by_frame_pointer(&walk->steps, &caller) == OUTCOME_OK && !caller.registers.pc &&
+	       !caller.registers.values[arch->frame_pointer] &&
+	       (position->sp_is_estimate ||
+		position->registers.values[arch->frame_pointer] == position_sp(position, arch));
+}
+
 /* Each of these ways is a guess, which counts only if it finds a return address. */
 static enum walk_end step_without_cfi(struct walk *walk, const struct row *row,
 				      const struct region *region, struct position *position)
@@ -58,7 +74,7 @@ static enum walk_end step_without_cfi(struct walk *walk, const struct row *row,
 	if (row->flags & ROW_INFERRED && !step_by_row(&walk->steps, row, region->bias, &caller) &&
 	    accept_if_returns(walk, &caller, position))
 		return WALK_GOES_ON;
-	if (row_is_root(row, region))
+	if (row_is_root(row, region) || (region->module && has_last_record(walk, position)))
 		return WALK_COMPLETE;
 	if (region->module && position->is_return && search_root(walk, position))
 		return WALK_GOES_ON;
@@ -168,6 +184,12 @@ enum walk_end walk_continue(struct walk *walk, struct position *position, struct
 	return WALK_TOO_DEEP;
 }
 
+static void forget_sites(struct walker *walker)
+{
+	map_deinit(&walker->site_lists);
+	vec_deinit(&walker->sites);
+}
+
 static void trim(struct walker *walker)
 {
 	row_cache_trim(&walker->rows);
@@ -175,6 +197,8 @@ static void trim(struct walker *walker)
 		map_deinit(&walker->links);
 	if (walker->shapes.count > MAX_REMEMBERED)
 		map_deinit(&walker->shapes);
+	if (walker->sites.count > MAX_REMEMBERED)
+		forget_sites(walker);
 }
 
 void walk_run(struct walk *walk, struct raw_stack *stack)
@@ -198,4 +222,5 @@ void walker_deinit(struct walker *walker)
 	row_cache_deinit(&walker->rows);
 	map_deinit(&walker->links);
 	map_deinit(&walker->shapes);
+	forget_sites(walker);
 }

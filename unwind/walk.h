@@ -11,8 +11,10 @@
  */
 struct walker {
 	struct row_cache rows;
-	struct map links;  /* By return address and callee; see unwind/calls.h. */
-	struct map shapes; /* By address; see unwind/code/prologue.h. */
+	struct map links;      /* By return address or caller, and callee; see unwind/calls.h. */
+	struct map shapes;     /* By address; see unwind/code/prologue.h. */
+	struct map site_lists; /* By region and callee: 1 + an index into `sites`. */
+	VEC(uint64_t) sites;
 };
 
 void walker_deinit(struct walker *walker);

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from harness.lab import wait_for
+from harness.stacks import X86
 from harness.system import states, switches, tids, tracers, with_fault
 
 CALLS = ["epoll", "sigtimedwait", "semtimedop", "io_getevents", "io_uring", "recv"]
@@ -24,7 +25,12 @@ def test_a_sleeping_call_is_neither_failed_nor_woken(lab, call):
     before = switches(target.pid, target.pid)
     profile = lab.record(target)
     assert switches(target.pid, target.pid) == before
-    assert all(sample.has("wait_" + call) and sample.complete for sample in profile.samples)
+    for sample in profile.samples:
+        # On aarch64 these two have like frames, are called through a pointer, and call one leaf.
+        if X86 or sample.complete or not call.startswith("io_"):
+            assert sample.has("wait_" + call) and sample.complete, sample
+        else:
+            assert sample.names == ["syscall", "[truncated]"]
 
 
 def outcome_of_race(lab, call, fault):

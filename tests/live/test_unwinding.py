@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from harness.lab import build, need
-from harness.stacks import NO_CFI, assert_stacks, build_as, has_code, own, under
+from harness.stacks import NO_CFI, X86, assert_stacks, build_as, has_code, own, under
 
 PLAIN = "leaf middle plain"
 SIGNAL = "leaf handler interrupted timed"
@@ -37,7 +37,7 @@ def test_stack_of_twelve_megabytes_is_complete(lab):
 def test_stack_beyond_the_size_limit_is_marked(lab):
     profile = record_shape(lab, "40-megabytes", samples=1)
     assert {(own(s), s.complete) for s in profile.where(under("in_leaf"))} == \
-        {("leaf" + " large" * 32, False)}
+        {("leaf" + " large" * (32 if X86 else 33), False)}
 
 
 @pytest.mark.parametrize("variant", [
