@@ -51,7 +51,7 @@ def main():
     options = parse_options()
     boots = [(guest.kernel(pages), command) for pages, command in plan_boots(options)]
     layers = [guest.base_layer(), *map(guest.package_layer, options.package)]
-    programs = toolchain.build_sampler(with_tools=not options.quick)
+    programs = toolchain.build_sampler()
     status = 0
     for kernel, command in [] if options.prepare else boots:
         print(f"test-arm64: booting {kernel.name}", flush=True)

@@ -17,7 +17,7 @@ KERNELS = {4: "linux-image-cloud-arm64", 16: r"linux-image-([0-9]+\.[0-9]+-)?arm
 MODULES = ["virtio_mmio", "virtio_console"]
 PACKAGES = ["busybox", "dash", "util-linux", "python3", "python3-pytest", "python3-pytest-timeout"]
 UNUSED = ["/usr/include", "*.a", "*.o", "/usr/lib/*/gconv", "/usr/lib/*/perl*", "/recipe"]
-PYTEST = ["python3", "-m", "pytest", "-v", "-p", "no:cacheprovider", "--durations=5"]
+PYTEST = ["python3", "-m", "pytest", "-v", "--durations=5"]
 PYCACHE = WORK / "pycache"
 
 Kernel = namedtuple("Kernel", "name image modules")
@@ -64,7 +64,7 @@ def _pack(names, folder):
 
 
 def _base_names():
-    return [*PACKAGES, *toolchain.libraries(), "libstdc++6"]
+    return [*PACKAGES, *toolchain.libraries()]
 
 
 def base_layer():
