@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -135,6 +136,15 @@ void text_add_json(struct buffer *out, const char *text)
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_matches_any(const char *text, const char *const *patterns)
+{
+	for (; patterns && *patterns; patterns++) {
+		if (fnmatch(*patterns, text, 0) == 0)
+			return true;
+	}
+	return false;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

@@ -29,6 +29,9 @@ void text_add_json(struct buffer *out, const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* `patterns` are for fnmatch(3), and end in NULL. There are none if it is NULL itself. */
+bool text_matches_any(const char *text, const char *const *patterns);
+
 /* For use within one expression: printf("%s", text_duration(ns).text). */
 struct short_text {
 	char text[32];

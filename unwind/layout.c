@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "unwind/pool.h"
+#include "unwind/runtimes/runtime.h"
 
 struct layout *layout_create(struct pool *pool, const struct image *image)
 {
@@ -172,7 +173,7 @@ static void pin_library(struct layout *layout, const char *name, module_list *pi
 	vec_push(pinned, first->module);
 }
 
-/* Marks the program, its interpreter, the vDSO and all that they need. */
+/* Marks the program, its interpreter, the vDSO, what runtimes keep, and all that those need. */
 static void mark_permanent(struct layout *layout)
 {
 	const struct region *main = layout_find(layout, layout->image.entry);
@@ -188,7 +189,8 @@ static void mark_permanent(struct layout *layout)
 			layout->executable = region;
 		region->is_program = is_main || (layout->image.interpreter_base &&
 						 region->bias == layout->image.interpreter_base);
-		region->is_permanent = region->is_program || strcmp(region->path, "[vdso]") == 0;
+		region->is_permanent = region->is_program || strcmp(region->path, "[vdso]") == 0 ||
+				       runtime_keeps_library(region->path);
 		if (region->is_permanent)
 			vec_push(&pinned, region->module);
 	}

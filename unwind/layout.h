@@ -25,7 +25,7 @@ struct region {
 	int64_t found_ns;   /* When it was first seen. */
 	bool is_original;   /* The image's first layout had it. */
 	bool is_program;    /* The main program or its interpreter: its entry point is a root. */
-	bool is_permanent;  /* Loaded with the program, so that dlclose cannot remove it. */
+	bool is_permanent;  /* Loaded with the program, or kept by a runtime: it never goes. */
 	bool is_verifiable; /* The module's fingerprint is mapped too. */
 };
 

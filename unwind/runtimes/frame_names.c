@@ -1,7 +1,6 @@
 #include "unwind/runtimes/frame_names.h"
 
-#include <fnmatch.h>
-
+#include "base/text.h"
 #include "unwind/runtimes/runtime.h"
 
 enum {
@@ -68,16 +67,6 @@ const struct location *frame_names_locate(struct frame_names *names, struct cata
 	return location;
 }
 
-static bool is_visible(const struct runtime *runtime, const char *name)
-{
-	for (const char *const *pattern = runtime->visible_plumbing; pattern && *pattern;
-	     pattern++) {
-		if (fnmatch(*pattern, name, 0) == 0)
-			return true;
-	}
-	return false;
-}
-
 bool frame_names_hides(struct frame_names *names, const struct raw_frame *frame,
 		       const struct location *location)
 {
@@ -89,8 +78,10 @@ bool frame_names_hides(struct frame_names *names, const struct raw_frame *frame,
 	if (!verdict) {
 		if (names->verdicts.count >= MAX_CACHED)
 			map_clear(&names->verdicts);
-		verdict = is_visible(frame->runtime, location_name(location)) ? VERDICT_VISIBLE
-									      : VERDICT_HIDDEN;
+		verdict =
+			text_matches_any(location_name(location), frame->runtime->visible_plumbing)
+				? VERDICT_VISIBLE
+				: VERDICT_HIDDEN;
 		map_put(&names->verdicts, location->digest, verdict);
 	}
 	return verdict == VERDICT_HIDDEN;

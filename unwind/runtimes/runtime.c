@@ -1,12 +1,23 @@
 #include "unwind/runtimes/runtime.h"
 
+#include "base/file.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "unwind/namer.h"
 #include "unwind/symbols/elf_symbols.h"
 
 enum {
 	MAX_TEXT_BYTES = 4096
 };
+
+bool runtime_keeps_library(const char *path)
+{
+	for (size_t row = 0; runtime_table[row]; row++) {
+		if (text_matches_any(path_basename(path), runtime_table[row]->lasting_libraries))
+			return true;
+	}
+	return false;
+}
 
 static bool push(struct raw_stack *stack, struct raw_frame frame)
 {

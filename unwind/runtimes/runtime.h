@@ -77,6 +77,12 @@ struct runtime {
 	/* Patterns for fnmatch(3), ending in NULL: plumbing with such a name is not hidden. */
 	const char *const *visible_plumbing;
 
+	/*
+	 * The same for the file names of libraries that it opens and never closes. No pause is
+	 * spent on proving that these are still there.
+	 */
+	const char *const *lasting_libraries;
+
 	/* Whether region->module holds the runtime. Asked once for each file: try paths first. */
 	bool (*probe)(const struct region *region);
 
@@ -142,6 +148,9 @@ struct runtime {
 
 /* Ends in NULL. */
 extern const struct runtime *const runtime_table[];
+
+/* Whether any runtime lists the file among its lasting libraries. */
+bool runtime_keeps_library(const char *path);
 
 /* A frame of the language. Its strings are copied, so they need only last for the call. */
 struct language_frame {
