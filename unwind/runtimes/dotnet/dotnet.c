@@ -118,22 +118,23 @@ static enum step_result step(void *state, struct runtime_walk *walk, struct posi
 	return clr_step(stepper, walk, position);
 }
 
-static bool is_plumbing(const struct region *region)
+static bool is_plumbing(const struct clr_stepper *stepper, const struct region *region)
 {
-	const char *name = path_basename(region->path);
+	static const char *const hosts[] = { "dotnet", "libhostfxr.so", "libhostpolicy.so", NULL };
 
-	return strcmp(name, LIBRARY) == 0 || strcmp(name, "libhostpolicy.so") == 0 ||
-	       strcmp(name, "libhostfxr.so") == 0 || strcmp(name, "dotnet") == 0;
+	return region && region->module &&
+	       (region->module->serial == stepper->module_serial ||
+		text_matches_any(path_basename(region->path), hosts));
 }
 
 /* What managed code calls stays: that is time in the collector, the compiler or a wait. */
-static void weave(__attribute__((unused)) void *state, struct runtime_walk *walk)
+static void weave(void *state, struct runtime_walk *walk)
 {
 	bool leads_to_managed = false;
 
 	vec_each(frame, &walk->stack->frames) {
 		leads_to_managed |= frame->runtime == walk->runtime;
-		if (leads_to_managed && frame->region && is_plumbing(frame->region)) {
+		if (leads_to_managed && is_plumbing(state, frame->region)) {
 			frame->runtime = walk->runtime;
 			frame->is_plumbing = true;
 		}
@@ -142,6 +143,9 @@ static void weave(__attribute__((unused)) void *state, struct runtime_walk *walk
 
 const struct runtime runtime_dotnet = {
 	.name = "dotnet",
+	.lasting_libraries =
+		(const char *const[]){ LIBRARY, "libclrjit.so", "libclrgc*.so", "libhostfxr.so",
+				       "libhostpolicy.so", "libSystem.*Native*.so", NULL },
 	.probe = probe,
 	.describe = describe,
 	.attach = attach,
