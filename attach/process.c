@@ -163,11 +163,16 @@ static void report_thread_clock(struct watch *watch, struct thread *thread)
 		if (!counters_equal(&counters, &thread->counters))
 			thread->due_ns = 0;
 	}
-	if (thread->request.owes_sample)
-		report_about_thread(watch, thread, SIGHTING_THREAD_AWAITED)->moment =
-			thread->request.moment;
-	else if (thread->cpu_ns != thread->reported_cpu_ns)
+	if (thread->request.owes_sample) {
+		struct sighting *sighting =
+			report_about_thread(watch, thread, SIGHTING_THREAD_AWAITED);
+
+		/* What it has used since belongs to the stack that is still to come. */
+		sighting->moment = thread->request.moment;
+		sighting->cpu_ns = thread->request.cpu_ns;
+	} else if (thread->cpu_ns != thread->reported_cpu_ns) {
 		report_about_thread(watch, thread, SIGHTING_THREAD_CLOCK);
+	}
 }
 
 void process_report_clocks(struct watch *watch, struct process *process)

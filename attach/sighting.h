@@ -62,7 +62,7 @@ struct tracer_stats {
 enum sighting_kind {
 	SIGHTING_THREAD,	 /* From `moment` on, the thread is like this. */
 	SIGHTING_THREAD_CLOCK,	 /* Only its CPU time is news. */
-	SIGHTING_THREAD_AWAITED, /* The same, and a sighting from `moment` is still to come. */
+	SIGHTING_THREAD_AWAITED, /* Its CPU time at `moment`, from which a sighting is to come. */
 	SIGHTING_THREAD_END,
 	SIGHTING_PROCESS_CLOCK, /* `cpu_ns` is what no thread's clock accounts for. */
 	SIGHTING_PROCESS_END,	/* The same, after each of its threads' ends. */
@@ -88,7 +88,8 @@ struct sighting {
 	struct snapshot *snapshot; /* To be given back with tracer_recycle(). */
 	char *kernel_stack;	   /* As in /proc/PID/stack, or NULL. */
 
-	bool exited;		    /* The process itself has ended, not only the watch on it. */
+	bool exited; /* The process itself has ended, not only the watch on it. */
+	bool ends_window;
 	bool is_last;		    /* No checkpoint follows this one. */
 	struct tracer_stats *stats; /* Of a checkpoint. */
 };

@@ -112,6 +112,7 @@ enum stop_result stop_ask(struct watch *watch, struct thread *thread, int64_t lo
 		.moment = watch->now,
 		.woke_ns = watch->woke_ns,
 		.asked_ns = now_ns,
+		.cpu_ns = thread->cpu_ns,
 		.before = *counters,
 	};
 	if (!was_interrupted) {

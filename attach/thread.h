@@ -42,7 +42,7 @@ enum attachment {
 struct stop_request {
 	bool owes_sample;
 	struct moment moment, next_moment; /* The second is of the next tick, if one has come. */
-	int64_t woke_ns, asked_ns;
+	int64_t woke_ns, asked_ns, cpu_ns;
 	struct counters before, after; /* At the look, and just after the interrupt. */
 };
 

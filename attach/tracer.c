@@ -36,7 +36,8 @@ enum order {
 struct tracer {
 	struct watch watch;
 	struct ticker ticker;
-	int64_t start_ns, end_ns, checkpoint_ns;
+	int64_t start_ns, end_ns, checkpoint_ns, window_end_ns;
+	_Atomic bool wants_window_end;
 	int64_t tick_cost_ns;	   /* The CPU time of recent ticks. */
 	_Atomic int64_t heartbeat; /* Changes while the tracing thread makes progress. */
 
@@ -124,16 +125,16 @@ static void give_order(struct tracer *tracer, enum order order)
 	pthread_mutex_unlock(&tracer->lock);
 }
 
-static void checkpoint(struct tracer *tracer)
+static struct sighting *checkpoint(struct tracer *tracer)
 {
 	struct watch *watch = &tracer->watch;
 	int64_t elapsed_ns = watch->now.time_ns - tracer->start_ns;
 
 	vec_each(process, &watch->processes)
 		process_report_clocks(watch, *process);
-	report_checkpoint(watch);
 	tracer->checkpoint_ns =
 		watch->now.time_ns + MIN(MAX(elapsed_ns / 4, FIRST_CHECKPOINT_NS), CHECKPOINT_NS);
+	return report_checkpoint(watch);
 }
 
 /* Moves the watch on to a new tick, or to the end. */
@@ -201,10 +202,40 @@ static void tick(struct tracer *tracer, int64_t now_ns)
 		ticker_advance(&tracer->ticker, MIN(earliest_ns, tracer->end_ns));
 }
 
+/* Windows keep to their grid, whenever the tracer gets to them. */
+static void end_window(struct tracer *tracer, int64_t now_ns)
+{
+	struct watch *watch = &tracer->watch;
+	int64_t window_ns = watch->options.window_ns;
+	int64_t at_ns = now_ns < tracer->window_end_ns
+				? now_ns
+				: now_ns - (now_ns - tracer->window_end_ns) % window_ns;
+
+	tracer->wants_window_end = false;
+	tracer->window_end_ns = at_ns + window_ns;
+	if (!channel_has_room(watch->sightings))
+		return;
+	advance(tracer, MAX(at_ns, watch->now.time_ns));
+	checkpoint(tracer)->ends_window = true;
+}
+
 static bool is_over(const struct tracer *tracer, int64_t now_ns)
 {
 	return tracer->watch.stats.ticks &&
 	       (tracer->watch.options.once || now_ns >= tracer->end_ns);
+}
+
+static void begin(struct tracer *tracer)
+{
+	struct watch *watch = &tracer->watch;
+	const struct tracer_options *options = &watch->options;
+	int64_t start_ns = tracer->start_ns = clock_now_ns();
+
+	tracer->end_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX;
+	tracer->window_end_ns = options->window_ns ? start_ns + options->window_ns : INT64_MAX;
+	tracer->checkpoint_ns = start_ns + FIRST_CHECKPOINT_NS;
+	tracer->ticker = ticker_start(start_ns, options->period_ns, random_next(&watch->random));
+	tick(tracer, start_ns);
 }
 
 static void *trace(void *argument)
@@ -215,16 +246,8 @@ static void *trace(void *argument)
 	pthread_setname_np(pthread_self(), "tracer");
 	tracer->tracing_tid = gettid();
 	priority_raise();
-	if (!watch->stats.ticks) {
-		tracer->start_ns = clock_now_ns();
-		tracer->end_ns = watch->options.duration_ns
-					 ? tracer->start_ns + watch->options.duration_ns
-					 : INT64_MAX;
-		tracer->checkpoint_ns = tracer->start_ns + FIRST_CHECKPOINT_NS;
-		tracer->ticker = ticker_start(tracer->start_ns, watch->options.period_ns,
-					      random_next(&watch->random));
-		tick(tracer, tracer->start_ns);
-	}
+	if (!watch->stats.ticks)
+		begin(tracer);
 	while (tracer->order == ORDER_RUN) {
 		stops_serve(watch);
 		report_send(watch);
@@ -236,10 +259,12 @@ static void *trace(void *argument)
 			give_order(tracer, ORDER_FINISH);
 		else if (stops_want_new_tracer(watch))
 			break;
+		else if (now_ns >= tracer->window_end_ns || tracer->wants_window_end)
+			end_window(tracer, now_ns);
 		else if (now_ns >= due_ns)
 			tick(tracer, now_ns);
 		else
-			stops_sleep(MIN(due_ns, tracer->end_ns));
+			stops_sleep(MIN(due_ns, MIN(tracer->window_end_ns, tracer->end_ns)));
 	}
 	stops_drain(watch);
 	pthread_mutex_lock(&tracer->lock);
@@ -317,6 +342,12 @@ bool tracer_start(struct tracer *tracer, struct error *err)
 	errno = pthread_create(&tracer->keeper, NULL, keep, tracer);
 	tracer->started = !errno;
 	return tracer->started || error_errno(err, "cannot start a thread");
+}
+
+void tracer_end_window(struct tracer *tracer)
+{
+	tracer->wants_window_end = true;
+	give_order(tracer, ORDER_RUN);
 }
 
 void tracer_suspend(struct tracer *tracer)

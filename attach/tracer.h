@@ -10,6 +10,7 @@
 struct tracer_options {
 	int64_t period_ns;
 	int64_t duration_ns; /* 0: until tracer_finish(). */
+	int64_t window_ns;   /* A checkpoint that ends a window comes this often. 0: never. */
 	bool keep_rate;	     /* The user chose the rate, so there is no budget for pauses. */
 	bool once;	     /* One tick, then finish. */
 	bool kernel_stacks;
@@ -27,6 +28,9 @@ bool tracer_add(struct tracer *tracer, pid_t pid, struct capture_hook hook, void
 		struct error *err);
 
 bool tracer_start(struct tracer *tracer, struct error *err);
+
+/* Any thread. The next window starts now, and has the full length. */
+void tracer_end_window(struct tracer *tracer);
 
 /* Returns once no thread is attached; none will be until tracer_resume(). */
 void tracer_suspend(struct tracer *tracer);

@@ -187,8 +187,6 @@ static void charge_accounts(struct ledger *ledger, struct book *book, int64_t no
 	map_each(slot, &book->accounts) {
 		struct account *account = slot->pointer;
 
-		if (account->awaited) /* Its clock has run on into a span that is still to come. */
-			continue;
 		if (!is_pooled(account)) {
 			charge_account(ledger, account, now_ns);
 			continue;
@@ -200,10 +198,8 @@ static void charge_accounts(struct ledger *ledger, struct book *book, int64_t no
 	if (pool_running_ns || book->pool_ns <= 0)
 		book->pool_shared_at_ns = now_ns;
 	map_each(slot, &book->accounts) {
-		struct account *account = slot->pointer;
-
-		if (book->pool_ns > 0 && !account->awaited && is_pooled(account))
-			account_share_cpu(account, &book->pool_ns, &pool_running_ns);
+		if (book->pool_ns > 0 && is_pooled(slot->pointer))
+			account_share_cpu(slot->pointer, &book->pool_ns, &pool_running_ns);
 	}
 }
 
@@ -252,10 +248,8 @@ static void settle(struct ledger *ledger, struct book *book, struct moment momen
 			account_advance(account, moment);
 	}
 	charge_accounts(ledger, book, moment.time_ns);
-	map_each(slot, &book->accounts) {
-		if (!((struct account *)slot->pointer)->awaited)
-			emit_account(ledger, book, slot->pointer);
-	}
+	map_each(slot, &book->accounts)
+		emit_account(ledger, book, slot->pointer);
 	retire_ended_accounts(book);
 	if (book->pool_ns > 0 &&
 	    (is_last || moment.time_ns - book->pool_shared_at_ns > PATIENCE_NS))

@@ -58,15 +58,24 @@ void outlet_sample(void *context, const struct sample *sample)
 {
 	struct outlet *outlet = context;
 	struct sink *sink = outlet->sink;
+	struct sample in_window = *sample;
 
-	if (!outlet->begun) {
+	if (!outlet->has_hotspots)
 		outlet->hotspots->begin(outlet->hotspots, &outlet->header, &outlet->error);
-		outlet->failed = !sink->begin(sink, &outlet->header, &outlet->error);
+	outlet->has_hotspots = true;
+	outlet->hotspots->sample(outlet->hotspots, sample, &outlet->error);
+	if (!outlet->begun && !outlet->failed) {
+		struct profile_header header = outlet->header;
+
+		header.start_unix_ns += outlet->before.duration_ns;
+		outlet->failed = !sink->begin(sink, &header, &outlet->error);
 		outlet->begun = true;
 	}
-	outlet->hotspots->sample(outlet->hotspots, sample, &outlet->error);
+	/* A stop that was asked for in the last window can bring a little of its time along. */
+	if (sample->time_ns != SAMPLE_NO_TIME)
+		in_window.time_ns = MAX(sample->time_ns - outlet->before.duration_ns, 0);
 	if (!outlet->failed)
-		outlet->failed = !sink->sample(sink, sample, &outlet->error);
+		outlet->failed = !sink->sample(sink, &in_window, &outlet->error);
 }
 
 enum recorded_value outlet_default_value(const char *value, const struct totals *totals)
@@ -85,10 +94,11 @@ static void add_comments(struct notes *notes, struct catalog *strings, const cha
 		comments[(*count)++] = catalog_text(strings, text);
 }
 
-static void send_footer(struct outlet *outlet, const struct totals *totals,
+static void send_footer(struct outlet *outlet, const struct totals *overall,
 			bool (*send)(struct sink *, const struct profile_footer *, struct error *))
 {
 	AUTO(catalog_deinit) struct catalog strings = { 0 };
+	struct totals window = totals_since(overall, &outlet->before), *totals = &window;
 	struct notes *losses = notes_create();
 	const char *comments[2 * NOTES_MAX];
 	struct profile_footer footer = {
@@ -110,8 +120,17 @@ static void send_footer(struct outlet *outlet, const struct totals *totals,
 
 void outlet_flush(struct outlet *outlet, const struct totals *totals)
 {
-	if (!outlet->failed && outlet->sink->flush && totals_samples_with_stack(totals))
+	if (outlet->begun && !outlet->failed && outlet->sink->flush &&
+	    totals_samples_with_stack(totals))
 		send_footer(outlet, totals, outlet->sink->flush);
+}
+
+void outlet_end_window(struct outlet *outlet, const struct totals *totals)
+{
+	if (outlet->begun && !outlet->failed)
+		send_footer(outlet, totals, outlet->sink->end);
+	outlet->begun = false;
+	outlet->before = *totals;
 }
 
 static void fail_for_lack_of_samples(struct outlet *outlet, const struct totals *totals)
@@ -131,7 +150,7 @@ void outlet_end(struct outlet *outlet, const struct totals *totals)
 	if (outlet->failed)
 		return;
 	if (totals_samples_with_stack(totals))
-		send_footer(outlet, totals, outlet->sink->end);
+		outlet_end_window(outlet, totals);
 	else
 		fail_for_lack_of_samples(outlet, totals);
 }

@@ -12,7 +12,8 @@ struct outlet {
 	const char *value; /* As --value gave it, or NULL. */
 	struct profile_header header;
 	struct catalog catalog; /* What the header points at. */
-	bool begun, failed;
+	struct totals before;	/* When the present window began. */
+	bool begun, failed, has_hotspots;
 	struct error error;
 };
 
@@ -29,8 +30,9 @@ void outlet_set_main_mapping(struct outlet *outlet, const struct mapping *mappin
 /* `context` is the outlet. */
 void outlet_sample(void *context, const struct sample *sample);
 
-/* Neither does anything to the sink until some sample has had a stack. */
+/* These do nothing to the sink until some sample has had a stack. */
 void outlet_flush(struct outlet *outlet, const struct totals *totals);
+void outlet_end_window(struct outlet *outlet, const struct totals *totals);
 void outlet_end(struct outlet *outlet, const struct totals *totals);
 
 /* The column that a one-value view opens on. `value` is as --value gave it, or NULL. */

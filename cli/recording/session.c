@@ -9,6 +9,7 @@
 #include "attach/permit.h"
 #include "attach/tracer.h"
 #include "base/clock.h"
+#include "cli/outputs.h"
 #include "cli/recording/ledger.h"
 #include "cli/recording/outlet.h"
 #include "cli/recording/parked.h"
@@ -170,7 +171,9 @@ static void take_in(struct session *session, const struct walked *walked)
 		session->live_processes--;
 		eventfd_write(session->news_fd, 1);
 	} else if (sighting->kind == SIGHTING_CHECKPOINT) {
-		if (!sighting->is_last)
+		if (sighting->ends_window)
+			outlet_end_window(&session->outlet, ledger_totals(session->ledger));
+		else if (!sighting->is_last)
 			outlet_flush(&session->outlet, ledger_totals(session->ledger));
 		session->over |= session->outlet.failed;
 		namer_trim(session->namer);
@@ -228,6 +231,7 @@ struct session *session_create(const struct options *options, bool once, struct 
 	struct tracer_options tracer_options = {
 		.period_ns = NS_PER_S / (options->rate_hz ?: DEFAULT_RATE_HZ),
 		.duration_ns = options->duration_ns,
+		.window_ns = outputs_window_ns(options),
 		.keep_rate = options->rate_hz,
 		.once = once,
 		.kernel_stacks = options->kernel,
@@ -339,6 +343,11 @@ void session_suspend(struct session *session)
 	pthread_sigmask(SIG_UNBLOCK, &suspend, NULL);
 	pthread_sigmask(SIG_BLOCK, &suspend, NULL);
 	tracer_resume(session->tracer);
+}
+
+void session_end_window(struct session *session)
+{
+	tracer_end_window(session->tracer);
 }
 
 void session_hurry(struct session *session)

@@ -45,6 +45,9 @@ void session_get_totals(struct session *session, struct totals *totals_out);
 /* Lets every thread go, stops sampler as SIGTSTP would, and carries on when it is continued. */
 void session_suspend(struct session *session);
 
+/* With windows: ends the present one now. The sink is ended, and begun again at the next sample. */
+void session_end_window(struct session *session);
+
 /* Gives up on downloads, for a user who is in a hurry. */
 void session_hurry(struct session *session);
 

@@ -18,6 +18,32 @@ void totals_add_process(struct totals *totals, const struct process_totals *proc
 	totals->processes[place] = *process;
 }
 
+static void subtract(int64_t *counts, const int64_t *before, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*counts); i++)
+		counts[i] -= before[i];
+}
+
+struct totals totals_since(const struct totals *totals, const struct totals *before)
+{
+	struct totals since = *totals;
+
+#define SUBTRACT(field) \
+	subtract((void *)&since.field, (const void *)&before->field, sizeof(since.field))
+	SUBTRACT(duration_ns);
+	SUBTRACT(samples);
+	SUBTRACT(cpu_ns);
+	SUBTRACT(unsampled_cpu_ns);
+	SUBTRACT(samples_by_end);
+	SUBTRACT(samples_by_loss);
+	SUBTRACT(wall_ns_by_loss);
+	SUBTRACT(parked_samples);
+	SUBTRACT(parked_cut);
+	SUBTRACT(tracer);
+#undef SUBTRACT
+	return since;
+}
+
 int64_t totals_samples_with_stack(const struct totals *totals)
 {
 	return totals->samples_by_loss[LOSS_NONE];
@@ -89,7 +115,7 @@ static void describe_pace(const struct tracer_stats *stats, struct notes *senten
 	if (stats->cut_transfers)
 		notes_add(
 			sentences,
-			"%s stops may have cut a read or write short, so those threads were stopped "
+			"stops that may have cut a read or write short: %s. Those threads were stopped "
 			"far less often: %s samples repeat an earlier stack",
 			text_count(stats->cut_transfers).text,
 			text_count(stats->spared_after_cut).text);

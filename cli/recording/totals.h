@@ -33,6 +33,9 @@ struct totals {
 
 void totals_add_process(struct totals *totals, const struct process_totals *process);
 
+/* The counts and times added after `before`. Pause lengths in it mean nothing. */
+struct totals totals_since(const struct totals *totals, const struct totals *before);
+
 int64_t totals_samples_with_stack(const struct totals *totals);
 
 /* Whether the targets used under 1% of a core, so that wall time is the view to open on. */

@@ -165,7 +165,7 @@ TEST(a_stop_that_comes_late_gets_the_time_since_it_was_asked_for)
 	BENCH(bench);
 
 	see(&bench, 0, OLD, 0, STATE_RUNNING, "before");
-	tell(&bench, SIGHTING_THREAD_AWAITED, 1, OLD, 80 * TICK_NS);
+	tell(&bench, SIGHTING_THREAD_AWAITED, 1, OLD, TICK_NS);
 	tell(&bench, SIGHTING_CHECKPOINT, 80, 0, 0);
 	see(&bench, 1, OLD, 100 * TICK_NS, STATE_RUNNING, "long call");
 	tell(&bench, SIGHTING_THREAD_END, 100, OLD, 100 * TICK_NS);
