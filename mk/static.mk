@@ -3,7 +3,7 @@
 STATIC_SOURCES := $(shell grep -l SAMPLER_STATIC $(SOURCES))
 STATIC_LDFLAGS ?= -static-pie -Wl,--strip-debug
 STATIC_LIBS = $(patsubst -lyajl,-lyajl_s,$(shell $(PKG_CONFIG) --static --libs \
-	$(filter-out libcurl,$(PACKAGES)))) -liberty -lrt -lm -pthread
+	$(PACKAGES))) -liberty -lrt -lm -pthread
 
 $(eval $(call flavour,static,$$(CC),$$(CFLAGS) -DSAMPLER_STATIC))
 

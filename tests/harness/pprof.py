@@ -49,6 +49,12 @@ def _signed(number):
     return number - (1 << 64) if number >> 63 else number
 
 
+def table_ids(gzipped):
+    """The ids of the mappings, of the locations and of the functions, each in written order."""
+    top = _fields(gzip.decompress(gzipped))
+    return [[_last(_fields(entry), 1) for entry in top[table]] for table in (3, 4, 5)]
+
+
 class Sample:
     def __init__(self, frames, values, labels):
         self.frames = frames  # The leaf first, with an entry for each inlined function.
