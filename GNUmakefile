@@ -6,6 +6,7 @@ BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/sampler
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
@@ -76,6 +77,7 @@ $(call $(1),644,$(BUILD)/man/sampler.1,$(MANDIR)/man1/sampler.1)
 $(call $(1),644,$(BUILD)/completions/sampler.bash,$(BASHDIR)/sampler)
 $(call $(1),644,$(BUILD)/completions/sampler.zsh,$(ZSHDIR)/_sampler)
 $(call $(1),644,$(BUILD)/completions/sampler.fish,$(FISHDIR)/sampler.fish)
+$(call $(1),644,packaging/systemd/sampler@.service.in,$(UNITDIR)/sampler@.service)
 $(foreach page,LICENSE $(wildcard README.md docs/*.*),
 $(call $(1),644,$(page),$(DOCDIR)/$(page)))
 endef
@@ -84,6 +86,7 @@ remove_file = rm -f "$(DESTDIR)$(3)"
 
 install: all
 	$(call each_installed,install_file)
+	sed -i 's|@BINDIR@|$(BINDIR)|' "$(DESTDIR)$(UNITDIR)/sampler@.service"
 
 uninstall:
 	$(call each_installed,remove_file)

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <poll.h>
+#include <signal.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/outputs.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "output/format.h"
@@ -45,16 +47,12 @@ void live_deinit(struct live *live)
 	cleanup_close(&live->signal_fd);
 }
 
-char *live_default_path(const struct live *live)
+char *live_name(const struct live *live)
 {
 	const struct options *options = live->options;
-	const struct format *format =
-		format_named(options->format ?: "pprof", &(struct error){ 0 });
 	pid_t pid = targets_first(live->targets);
 	struct proc_stat stat = { 0 };
 	const char *name = stat.name;
-	time_t now = time(NULL);
-	char when[32];
 
 	if (options->launch)
 		name = path_basename(options->launch[0]);
@@ -62,8 +60,17 @@ char *live_default_path(const struct live *live)
 		name = path_basename(options->names.items[0]);
 	else
 		proc_stat_read(pid, &stat);
+	return xstrndup(*name ? name : "process", sizeof(stat.name));
+}
 
-	AUTO_FREE char *safe = xstrndup(*name ? name : "process", sizeof(stat.name));
+char *live_default_path(const struct live *live)
+{
+	const struct format *format =
+		format_named(live->options->format ?: "pprof", &(struct error){ 0 });
+	AUTO_FREE char *safe = live_name(live);
+	pid_t pid = targets_first(live->targets);
+	time_t now = time(NULL);
+	char when[32];
 
 	for (char *each = safe; *each; each++) {
 		if (!isalnum((unsigned char)*each) && !strchr("._-", *each))
@@ -124,7 +131,9 @@ static void suspend(struct live *live)
 static void take_signals(struct live *live)
 {
 	for (int signal; (signal = signals_take(live->signal_fd));) {
-		if (has_command(live))
+		if (signal == SIGUSR1 && outputs_window_ns(live->options))
+			session_end_window(live->session);
+		else if (has_command(live))
 			launch_pass_signal(live->launch, signal);
 		if (signals_suspends(signal)) {
 			suspend(live);

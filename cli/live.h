@@ -26,6 +26,9 @@ struct live {
 int live_init(struct live *live, const struct options *options, const struct command *command);
 void live_deinit(struct live *live);
 
+/* The first target's name, for the caller to free. */
+char *live_name(const struct live *live);
+
 /* A file name from the first target and the time, for the caller to free. */
 char *live_default_path(const struct live *live);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/options.h"
 #include "output/output.h"
+#include "output/upload/uploader.h"
 
 #define DIGITS "0123456789"
 
@@ -119,4 +120,41 @@ bool store_frames(void *field, const char *value, struct error *err)
 	*(enum frame_choice *)field = is_all ? FRAMES_ALL : FRAMES_NATIVE;
 	return is_all || strcmp(value, "native") == 0 ||
 	       error_set(err, "'%s' is not a choice of frames. Give all or native", value);
+}
+
+bool store_count(void *field, const char *value, struct error *err)
+{
+	*(int *)field = positive_number(value, strlen(value), INT32_MAX);
+	return *(int *)field ||
+	       error_set(err, "'%s' is not a count. Give a whole number from 1", value);
+}
+
+bool store_labels(void *field, const char *value, struct error *err)
+{
+	static const char *const own[] = { LABEL_PID,	      LABEL_TID,   LABEL_PROCESS_NAME,
+					   LABEL_THREAD_NAME, LABEL_STATE, LABEL_SYSCALL,
+					   LABEL_TASK };
+	const text_list *labels = field;
+	AUTO_FREE char *key = xstrndup(value, strcspn(value, "="));
+
+	if (!uploader_check_label(value, err))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+		if (strcmp(key, own[i]) == 0)
+			return error_set(err, "sampler sets '%s' itself. Choose another key", key);
+	}
+	vec_each(label, labels) {
+		if (strncmp(*label, value, strlen(key) + 1) == 0)
+			return error_set(err, "'%s' is given twice. Keep one", key);
+	}
+	if (labels->count == UPLOAD_LABELS_MAX)
+		return error_set(err, "there can be at most %d labels", UPLOAD_LABELS_MAX);
+	return store_text_list(field, value, err);
+}
+
+bool store_servers(void *field, const char *value, struct error *err)
+{
+	AUTO(server_deinit) struct server server;
+
+	return server_parse(value, &server, err) && store_text_list(field, value, err);
 }

@@ -12,3 +12,6 @@ bool store_pids(void *field, const char *value, struct error *err);	   /* pid_li
 bool store_duration(void *field, const char *value, struct error *err);	   /* int64_t, in ns */
 bool store_rate(void *field, const char *value, struct error *err);	   /* int */
 bool store_frames(void *field, const char *value, struct error *err);	   /* enum frame_choice */
+bool store_count(void *field, const char *value, struct error *err);	   /* int */
+bool store_labels(void *field, const char *value, struct error *err);	   /* text_list */
+bool store_servers(void *field, const char *value, struct error *err);	   /* text_list */

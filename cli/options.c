@@ -100,5 +100,7 @@ void options_deinit(struct options *options)
 	vec_deinit(&options->names);
 	vec_deinit(&options->debug_dirs);
 	vec_deinit(&options->outputs);
+	vec_deinit(&options->labels);
+	vec_deinit(&options->upload.addresses);
 	vec_deinit(&options->binaries);
 }

@@ -33,6 +33,12 @@ enum {
 
 typedef VEC(const char *) text_list;
 
+struct upload_choices {
+	text_list addresses;
+	const char *auth_file, *ca_file, *undelivered;
+	int64_t timeout_ns; /* 0: not given. */
+};
+
 /* The strings point into argv. */
 struct options {
 	text_list operands;
@@ -53,6 +59,10 @@ struct options {
 
 	text_list outputs;
 	const char *format;
+	int64_t every_ns; /* 0: not given. */
+	int keep;	  /* 0: all. */
+	text_list labels;
+	struct upload_choices upload;
 	const char *value;
 	text_list binaries;
 

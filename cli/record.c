@@ -3,20 +3,17 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/live.h"
+#include "cli/outputs.h"
+#include "cli/signals.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "output/output.h"
-#include "profile/tee.h"
 
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 
 struct recording {
 	const struct options *options;
 	struct live live;
-
-	VEC(char *) paths;
-	VEC(struct sink *) outputs;
-	struct sink *tee;
+	struct outputs *outputs;
 
 	int enter_fd;
 	bool shows_progress;
@@ -24,36 +21,16 @@ struct recording {
 
 static void recording_deinit(struct recording *recording)
 {
-	sink_destroy(recording->tee);
-	vec_each(output, &recording->outputs)
-		sink_destroy(*output);
-	vec_each(path, &recording->paths)
-		free(*path);
-	vec_deinit(&recording->outputs);
-	vec_deinit(&recording->paths);
+	outputs_destroy(recording->outputs);
 	live_deinit(&recording->live);
 }
 
 static bool open_outputs(struct recording *recording, struct error *err)
 {
-	const struct options *options = recording->options;
+	AUTO_FREE char *path = live_default_path(&recording->live),
+		       *name = live_name(&recording->live);
 
-	vec_each(path, &options->outputs)
-		vec_push(&recording->paths, xstrdup(*path));
-	if (!recording->paths.count)
-		vec_push(&recording->paths, live_default_path(&recording->live));
-	vec_each(path, &recording->paths) {
-		struct sink *output =
-			output_open(*path, options->format, recording->live.notes, err);
-
-		if (!output)
-			return false;
-		vec_push(&recording->outputs, output);
-	}
-	if (!output_check_distinct(recording->outputs.items, recording->outputs.count, err))
-		return false;
-	recording->tee = tee_create(recording->outputs.items, recording->outputs.count);
-	return true;
+	return outputs_open(recording->outputs, path, name, recording->live.notes, err);
 }
 
 static void say_new_notes(struct recording *recording)
@@ -85,8 +62,7 @@ static void show_progress(struct recording *recording)
 		progress.hint = "Waiting for a match.";
 	session_get_totals(live->session, &live->totals);
 	progress.samples = live->totals.samples;
-	vec_each(output, &recording->outputs)
-		progress.size_bytes += output_size_bytes(*output);
+	progress.size_bytes = outputs_size_bytes(recording->outputs);
 	progress_show(&progress);
 }
 
@@ -126,26 +102,45 @@ static void sum_up(struct recording *recording)
 		return;
 	summary_show(&live->totals, session_hotspots(live->session), recording->options->value);
 	summary_suggest_children(&live->totals, targets_left_out(live->targets));
-	for (size_t i = 0; i < recording->outputs.count; i++) {
-		if (output_is_published(recording->outputs.items[i]))
-			summary_show_output(recording->paths.items[i], recording->outputs.items[i]);
-	}
+	outputs_show_summary(recording->outputs);
+}
+
+/* A further Ctrl-C saves what is still waiting for its server. */
+static bool finish(struct recording *recording, struct error *err)
+{
+	bool finished = live_finish(&recording->live, err);
+	AUTO_CLOSE int hurry_fd = signals_open_ending();
+
+	return outputs_finish(recording->outputs, hurry_fd, finished, err);
 }
 
 static int run(const struct options *options)
 {
-	AUTO(recording_deinit) struct recording recording = { .options = options };
-	struct live *live = &recording.live;
 	struct error err;
-	int status = live_init(live, options, &command_record);
+	int status = outputs_check_options(options, command_record.name);
 
 	if (status != EXIT_DONE)
 		return status;
-	if (!open_outputs(&recording, &err) || !live_start(live, recording.tee, &err))
+
+	struct outputs *outputs = outputs_create(options, &err);
+
+	if (!outputs) {
+		say_failure(&err);
+		return options->launch ? EXIT_SAMPLER_FAILED : EXIT_FAILED;
+	}
+
+	AUTO(recording_deinit)
+	struct recording recording = { .options = options, .outputs = outputs };
+	struct live *live = &recording.live;
+
+	status = live_init(live, options, &command_record);
+	if (status != EXIT_DONE)
+		return status;
+	if (!open_outputs(&recording, &err) || !live_start(live, outputs_sink(outputs), &err))
 		return live_end(live, &err);
 	wait_for_the_end(&recording);
 
-	bool finished = live_finish(live, &err);
+	bool finished = finish(&recording, &err);
 
 	sum_up(&recording);
 	return live_end(live, finished ? NULL : &err);
@@ -160,6 +155,7 @@ const struct command command_record = {
 		    "  sudo sampler -p 1234 -o slow.pb.gz      until Enter or Ctrl-C\n"
 		    "  sudo sampler -p 1234 -d 5 -F 999        a close look\n"
 		    "  sudo sampler -n nginx -d 30             every process of that name\n"
+		    "  sudo sampler -n api --every 1m --keep 60    the last hour, a file a minute\n"
 		    "  sampler -- make -j8                     a command and its children\n",
 	.run = run,
 };

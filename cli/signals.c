@@ -14,8 +14,8 @@ static void add_all(sigset_t *set, const int *signals, size_t count)
 
 int signals_open(bool has_command)
 {
-	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
-	static const int for_command[] = { SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGABRT,
+	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH, SIGUSR1 };
+	static const int for_command[] = { SIGHUP, SIGUSR2, SIGALRM, SIGABRT,
 					   SIGPWR, SIGCONT, SIGTTIN, SIGTTOU };
 	/* SIGTTIN and SIGTTOU would stop sampler at a moment when it may hold a thread. */
 	static const int only_blocked[] = { SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU };
@@ -63,4 +63,16 @@ bool signals_ends(int signal)
 bool signals_suspends(int signal)
 {
 	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+int signals_open_ending(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (int signal = 1; signal < SIGRTMIN; signal++) {
+		if (signals_ends(signal))
+			sigaddset(&set, signal);
+	}
+	return signalfd(-1, &set, SFD_CLOEXEC);
 }

@@ -19,3 +19,6 @@ int signals_take(int fd);
 /* What a signal asks of sampler. */
 bool signals_ends(int signal);
 bool signals_suspends(int signal);
+
+/* After signals_open(): a descriptor that is readable while one that ends sampler is waiting. */
+int signals_open_ending(void);
