@@ -1,0 +1,33 @@
+package lab;
+
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Crowd THREADS: all but one wait, and wake once a second. A line makes that one do a fixed piece of
+ * work, and is answered with the nanoseconds that it took.
+ */
+public class Crowd {
+    static void idle(int depth) {
+        while (depth == 0) {
+            LockSupport.parkNanos(1000000000);
+        }
+        idle(depth - 1);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        for (int i = Integer.parseInt(arguments[0]); i > 1; i--) {
+            Target.start("idler " + i, () -> idle(20));
+            Thread.sleep(2);
+        }
+        System.out.println("ready");
+        while (Target.awaitLine()) {
+            long startNs = System.nanoTime();
+            long sum = 0;
+            for (long i = 0; i < 2000000; i++) {
+                sum += Calls.measure(i);
+            }
+            Target.sink = sum;
+            System.out.println(System.nanoTime() - startNs);
+        }
+    }
+}
