@@ -155,7 +155,7 @@ const struct command command_record = {
 		    "  sudo sampler -p 1234 -o slow.pb.gz      until Enter or Ctrl-C\n"
 		    "  sudo sampler -p 1234 -d 5 -F 999        a close look\n"
 		    "  sudo sampler -n nginx -d 30             every process of that name\n"
-		    "  sudo sampler -n api --every 1m --keep 60    the last hour, a file a minute\n"
+		    "  sudo sampler -n api --every 1m          a file for each minute\n"
 		    "  sampler -- make -j8                     a command and its children\n",
 	.run = run,
 };
