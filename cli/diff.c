@@ -116,8 +116,8 @@ static bool output_write(struct diff_output *output, const struct diff *diff,
 static bool compare(const struct options *options, struct diff_outputs *outputs, struct error *err)
 {
 	const char *const *paths = options->operands.items;
-	AUTO(tally_cleanup) struct tally *before = tally_create(TALLY_NO_LIMIT);
-	AUTO(tally_cleanup) struct tally *after = tally_create(TALLY_NO_LIMIT);
+	AUTO(tally_cleanup) struct tally *before = tally_create(TALLY_FILE_LIMIT_BYTES);
+	AUTO(tally_cleanup) struct tally *after = tally_create(TALLY_FILE_LIMIT_BYTES);
 	struct comparison comparison = { .tallies = { before, after },
 					 .names = { paths[BEFORE], paths[AFTER] },
 					 .scaling = options->view.scaling };

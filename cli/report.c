@@ -43,7 +43,7 @@ static void request_deinit(struct report_request *request)
 static bool print_report(const struct options *options, struct report_request *request,
 			 struct error *err)
 {
-	AUTO(tally_cleanup) struct tally *tally = tally_create(TALLY_NO_LIMIT);
+	AUTO(tally_cleanup) struct tally *tally = tally_create(TALLY_FILE_LIMIT_BYTES);
 	struct options reading = *options;
 
 	reading.quiet |= isatty(STDOUT_FILENO); /* The report has the same notes. */

@@ -16,7 +16,8 @@
 #define TALLY_NO_LIMIT SIZE_MAX
 
 enum {
-	TALLY_LIMIT_BYTES = 64 * 1000 * 1000 /* For whatever may be fed for hours. */
+	TALLY_LIMIT_BYTES = 64 * 1000 * 1000,	    /* For whatever may be fed for hours. */
+	TALLY_FILE_LIMIT_BYTES = 256 * 1000 * 1000, /* For a command that reads files and ends. */
 };
 
 struct tally {

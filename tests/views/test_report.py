@@ -192,3 +192,17 @@ def test_own_and_total_agree_with_go_tool_pprof(lab, name):
                         top, re.M)
     rows = {(row["own"], row["total"], row["name"]) for row in ours["functions"]}
     assert theirs and {(int(own), int(total), name) for own, total, name in theirs} <= rows
+
+
+def test_report_and_diff_merge_rare_stacks_past_their_limit_and_say_so(lab):
+    rare = 45000
+    tail = ";".join("abcdefgh" * 15)
+    lines = [f"main;f{number // 200};g{number % 200};{tail} 1\n" for number in range(rare)]
+    (lab.directory / "many.folded").write_text("main;hot 1000000\n" + "".join(lines))
+    (lab.directory / "few.folded").write_text("main;hot 1000000\n")
+    report = lab.sampler("report", "many.folded", "--json").stdout
+    rows = {row["name"]: row for row in json.loads(report)["functions"]}
+    assert rows["hot"]["own"] == 1000000 and rows["main"]["total"] == 1000000 + rare
+    assert rows["[rare stacks]"]["own"] + rows["h"]["own"] == rare
+    assert "to stay within 256" in report
+    assert "to stay within 256" in lab.sampler("diff", "few.folded", "many.folded").stdout
