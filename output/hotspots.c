@@ -2,14 +2,11 @@
 
 #include "output/views/function_text.h"
 
-enum {
-	HOTSPOTS_LIMIT_BYTES = 4 << 20
-};
-
 struct hotspots {
 	struct sink sink;
 	struct function_table table;
 	char *units[VALUES_MAX];
+	size_t limit_bytes;
 	bool has_forgotten;
 };
 
@@ -31,7 +28,7 @@ static bool hotspots_sample(struct sink *sink, const struct sample *sample, stru
 
 	(void)err;
 	function_table_add(&hotspots->table, sample);
-	while (hotspots->table.size_bytes > HOTSPOTS_LIMIT_BYTES) {
+	while (hotspots->table.size_bytes > hotspots->limit_bytes) {
 		function_table_keep(&hotspots->table, hotspots->table.rows.count / 2);
 		hotspots->has_forgotten = true;
 	}
@@ -54,7 +51,7 @@ static void hotspots_destroy(struct sink *sink)
 	free(hotspots);
 }
 
-struct sink *hotspots_create(void)
+struct sink *hotspots_create(size_t limit_bytes)
 {
 	struct hotspots *hotspots = xcalloc(1, sizeof(*hotspots));
 
@@ -62,6 +59,7 @@ struct sink *hotspots_create(void)
 					.sample = hotspots_sample,
 					.end = hotspots_end,
 					.destroy = hotspots_destroy };
+	hotspots->limit_bytes = limit_bytes;
 	return &hotspots->sink;
 }
 

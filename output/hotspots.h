@@ -4,8 +4,9 @@
 #include "base/buffer.h"
 #include "profile/sink.h"
 
-/* A sink that never fails. Past 4 MB of functions it forgets the colder half, and says so. */
-struct sink *hotspots_create(void);
+/* A sink that never fails. Past `limit_bytes` of functions it forgets the colder half, and says so.
+ */
+struct sink *hotspots_create(size_t limit_bytes);
 
 /*
  * Appends a table, safe for a terminal that is `columns` wide, of the functions with the most own

@@ -11,11 +11,14 @@
 enum {
 	ADDRESSES_MAX = 1 << 18, /* In each of the two caches, which are emptied when full. */
 	CATALOG_MAX_BYTES = 48 << 20,
+	CATALOG_SMALL_BYTES = 1 << 20, /* Above it, ended processes may fill half at most. */
 };
 
 struct namer {
 	struct catalog catalog;
 	const struct location *truncated; /* NULL until it is needed. */
+	struct map locations_by_pid;	  /* How many each live process has added to the catalog. */
+	size_t ended_locations;
 
 	/* Locations by region and pc; for generated code, by the perf map's version too. */
 	struct map by_pc;
@@ -67,6 +70,7 @@ void namer_destroy(struct namer *namer)
 	jit_maps_deinit(&namer->jit_maps);
 	unnamed_deinit(&namer->unnamed);
 	vec_deinit(&namer->lines);
+	map_deinit(&namer->locations_by_pid);
 	catalog_deinit(&namer->catalog);
 	free(namer);
 }
@@ -216,12 +220,19 @@ static void name_frames(struct namer *namer, const struct raw_stack *stack, fram
 	}
 }
 
+static void count_locations(struct namer *namer, pid_t pid, size_t added)
+{
+	map_put(&namer->locations_by_pid, pid, map_get(&namer->locations_by_pid, pid) + added);
+}
+
 void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *frames)
 {
-	size_t before = frames->count;
+	size_t before = frames->count, known = namer->catalog.locations.count;
 
 	use_late_downloads(namer);
 	name_frames(namer, stack, frames);
+	if (stack->layout && namer->catalog.locations.count > known)
+		count_locations(namer, stack->layout->pid, namer->catalog.locations.count - known);
 	if (stack->end == WALK_COMPLETE && frames->count > before)
 		return;
 	if (!namer->truncated)
@@ -241,12 +252,24 @@ struct catalog *namer_catalog(struct namer *namer)
 	return &namer->catalog;
 }
 
+void namer_end_process(struct namer *namer, pid_t pid)
+{
+	namer->ended_locations += map_get(&namer->locations_by_pid, pid);
+	map_remove(&namer->locations_by_pid, pid);
+}
+
 bool namer_trim(struct namer *namer)
 {
 	symbolizer_cache_drop_idle(&namer->symbolizers, clock_now_ns());
 	jit_maps_drop_idle(&namer->jit_maps, clock_now_ns());
-	if (catalog_size_bytes(&namer->catalog) < CATALOG_MAX_BYTES)
+
+	bool is_stale = namer->ended_locations > namer->catalog.locations.count / 2;
+
+	if (catalog_size_bytes(&namer->catalog) <
+	    (is_stale ? CATALOG_SMALL_BYTES : CATALOG_MAX_BYTES))
 		return false;
+	map_deinit(&namer->locations_by_pid);
+	namer->ended_locations = 0;
 	forget_addresses(namer);
 	catalog_deinit(&namer->catalog);
 	namer->truncated = NULL;

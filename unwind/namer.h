@@ -24,6 +24,9 @@ const struct mapping *namer_main_mapping(struct namer *namer, const struct raw_s
 /* The caller may add frames of its own. */
 struct catalog *namer_catalog(struct namer *namer);
 
+/* Lets namer_trim() drop the process's frames early. */
+void namer_end_process(struct namer *namer, pid_t pid);
+
 /*
  * Keeps memory bounded; call it now and then. Returns true if it emptied the catalog, which ends
  * the life of every frame given out so far.

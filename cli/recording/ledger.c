@@ -10,7 +10,7 @@
 #define PATIENCE_NS (20 * NS_PER_S)
 
 enum {
-	CATALOG_BYTES = 8 << 20,
+	CATALOG_BYTES = 1 << 20,
 	HELD_FRAMES = 1 << 20, /* Samples come out early rather than hold more. */
 };
 
@@ -283,7 +283,7 @@ static void renew_catalog(struct ledger *ledger)
 	catalog_deinit(ledger->catalog);
 	free(ledger->catalog);
 	ledger->catalog = fresh;
-	ledger->catalog_limit_bytes = CATALOG_BYTES + catalog_size_bytes(fresh);
+	ledger->catalog_limit_bytes = CATALOG_BYTES + 2 * catalog_size_bytes(fresh);
 }
 
 static void add_checkpoint(struct ledger *ledger, const struct sighting *sighting)

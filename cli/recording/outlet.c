@@ -4,14 +4,16 @@
 #include "output/hotspots.h"
 
 enum {
-	LONGEST_TITLE = 400
+	LONGEST_TITLE = 400,
+	HOTSPOTS_BYTES = 4 << 20,
+	ENDLESS_HOTSPOTS_BYTES = 512 << 10, /* Soon reached, so that memory stays level for days. */
 };
 
 void outlet_init(struct outlet *outlet, struct sink *sink, int64_t period_ns, const char *value,
-		 struct notes *notes)
+		 bool has_windows, struct notes *notes)
 {
 	*outlet = (struct outlet){ .sink = sink, .notes = notes, .value = value };
-	outlet->hotspots = hotspots_create();
+	outlet->hotspots = hotspots_create(has_windows ? ENDLESS_HOTSPOTS_BYTES : HOTSPOTS_BYTES);
 	outlet->header = (struct profile_header){
 		.types = { [VALUE_SAMPLES] = { "samples", "count" },
 			   [VALUE_CPU] = { "cpu", "nanoseconds" },

@@ -18,7 +18,7 @@ struct outlet {
 };
 
 void outlet_init(struct outlet *outlet, struct sink *sink, int64_t period_ns, const char *value,
-		 struct notes *notes);
+		 bool has_windows, struct notes *notes);
 void outlet_deinit(struct outlet *outlet);
 
 /* Takes the process's command line as the title, if it is the first to be offered. */

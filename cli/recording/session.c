@@ -1,6 +1,7 @@
 #include "cli/recording/session.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -15,6 +16,8 @@
 #include "cli/recording/parked.h"
 #include "cli/terminal.h"
 #include "unwind/namer.h"
+
+#define TRIM_PERIOD_NS (10 * NS_PER_S)
 
 /* When both are full the tracer leaves ticks out. */
 enum {
@@ -46,6 +49,7 @@ struct session {
 	struct ledger *ledger;
 	struct outlet outlet;
 	frame_list frames;
+	int64_t trimmed_ns;
 
 	struct channel unwalked, unnamed;
 	pthread_t walker_thread, namer_thread;
@@ -155,6 +159,18 @@ static void name_frames(struct session *session, const struct walked *walked)
 					namer_main_mapping(session->namer, &walked->stack));
 }
 
+/* malloc keeps what a burst made it take, unless it is asked to hand that back. */
+static void trim_memory(struct session *session, int64_t now_ns)
+{
+	namer_trim(session->namer);
+	if (!session->trimmed_ns)
+		session->trimmed_ns = now_ns;
+	if (now_ns - session->trimmed_ns < TRIM_PERIOD_NS)
+		return;
+	session->trimmed_ns = now_ns;
+	malloc_trim(0);
+}
+
 static void take_in(struct session *session, const struct walked *walked)
 {
 	const struct sighting *sighting = walked->sighting;
@@ -162,6 +178,8 @@ static void take_in(struct session *session, const struct walked *walked)
 
 	if (sighting->kind == SIGHTING_THREAD)
 		memcpy(target->name, sighting->status.process_name, THREAD_NAME_BYTES);
+	else if (sighting->kind == SIGHTING_PROCESS_END)
+		namer_end_process(session->namer, target->pid);
 	if (sighting->kind == SIGHTING_THREAD && sighting->source == STACK_SNAPSHOT)
 		name_frames(session, walked);
 	ledger_add(session->ledger, target ? target->pid : 0, sighting, &session->frames,
@@ -176,7 +194,7 @@ static void take_in(struct session *session, const struct walked *walked)
 		else if (!sighting->is_last)
 			outlet_flush(&session->outlet, ledger_totals(session->ledger));
 		session->over |= session->outlet.failed;
-		namer_trim(session->namer);
+		trim_memory(session, sighting->moment.time_ns);
 		publish_totals(session);
 	}
 }
@@ -249,7 +267,8 @@ struct session *session_create(const struct options *options, bool once, struct 
 	channel_init(&session->unwalked, UNWALKED_BYTES);
 	channel_init(&session->unnamed, UNNAMED_BYTES);
 	pthread_mutex_init(&session->lock, NULL);
-	outlet_init(&session->outlet, sink, tracer_options.period_ns, options->value, notes);
+	outlet_init(&session->outlet, sink, tracer_options.period_ns, options->value,
+		    tracer_options.window_ns, notes);
 	session->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	session->tracer = tracer_create(&tracer_options, &session->unwalked);
 	session->unwinder = unwinder_create(&session->unwind_options, notes);

@@ -4,7 +4,7 @@
 
 static struct sink *begun(void)
 {
-	struct sink *sink = hotspots_create();
+	struct sink *sink = hotspots_create(4 << 20);
 	struct error err;
 
 	assert_true(sink->begin(sink, &feed_header, &err));

@@ -183,6 +183,21 @@ TEST(trimming_bounds_the_catalog_and_names_stay_right)
 	assert_named(&bench, address, "namer_create");
 }
 
+TEST(frames_of_ended_processes_go_early_and_those_of_live_ones_stay)
+{
+	AUTO(bench_end) struct bench bench = bench_start();
+
+	bench.region.path = "/app/System.dll";
+	for (uint64_t address = 0; address < 20000; address++)
+		locate(&bench, address);
+	assert_false(namer_trim(bench.namer));
+	namer_end_process(bench.namer, bench.layout.pid + 1);
+	assert_false(namer_trim(bench.namer));
+	namer_end_process(bench.namer, bench.layout.pid);
+	assert_true(namer_trim(bench.namer));
+	assert_named(&bench, 0x10, "System.dll+0x10");
+}
+
 TEST(perf_map_is_followed_as_it_appears_grows_and_is_rewritten)
 {
 	AUTO(bench_end) struct bench bench = bench_start();

@@ -4,6 +4,10 @@
 
 #define IDLE_NS (300 * NS_PER_S)
 
+/* A small one is quick to open again, and programs that ran once would pile up. */
+#define SMALL_BYTES ((size_t)1 << 20)
+#define SMALL_IDLE_NS (10 * NS_PER_S)
+
 /* Above SOFT_BYTES a symbolizer goes sooner. Indexes grow, so there is a hard limit as well. */
 #define SOFT_BYTES ((size_t)256 << 20)
 #define SOFT_IDLE_NS (30 * NS_PER_S)
@@ -43,7 +47,7 @@ static size_t measure(struct symbolizer_cache *cache)
 	return total;
 }
 
-void symbolizer_cache_drop_idle(struct symbolizer_cache *cache, int64_t now_ns)
+static void drop_oldest(struct symbolizer_cache *cache, int64_t now_ns)
 {
 	while (cache->entries.count) {
 		int64_t idle_ns = now_ns - cache->entries.items[0].used_ns;
@@ -53,6 +57,17 @@ void symbolizer_cache_drop_idle(struct symbolizer_cache *cache, int64_t now_ns)
 		    idle_ns < (total < SOFT_BYTES ? IDLE_NS : SOFT_IDLE_NS))
 			return;
 		drop(cache, 0);
+	}
+}
+
+void symbolizer_cache_drop_idle(struct symbolizer_cache *cache, int64_t now_ns)
+{
+	drop_oldest(cache, now_ns);
+	for (size_t i = cache->entries.count; i--;) {
+		const struct cached_symbolizer *entry = &cache->entries.items[i];
+
+		if (now_ns - entry->used_ns >= SMALL_IDLE_NS && entry->size_bytes < SMALL_BYTES)
+			drop(cache, i);
 	}
 }
 
@@ -81,7 +96,7 @@ struct symbolizer *symbolizer_cache_get(struct symbolizer_cache *cache, const st
 {
 	struct cached_symbolizer entry = { .key = symbolizer_cache_key(region) };
 
-	symbolizer_cache_drop_idle(cache, clock_now_ns());
+	drop_oldest(cache, clock_now_ns());
 
 	size_t position = cache->entries.count;
 
