@@ -75,6 +75,24 @@ def test_section_that_claims_to_unpack_to_terabytes_is_not_unpacked(tmp_path):
     assert leaf == ("outer", "", "", 0) and "of memory left for it" in notes
 
 
+def test_large_compressed_section_gives_lines_and_its_damage_is_noted(tmp_path):
+    """Past 256 KiB compressed, a section is inflated on another thread."""
+    padded, strings = tmp_path / "padded", tmp_path / "strings"
+    image = Image(program())
+    offset, size = image.contents[".debug_str"]
+    strings.write_bytes(image.bytes[offset:offset + size] + random.Random(1).randbytes(300000) +
+                        bytes(300000))
+    tool("objcopy", "--update-section", f".debug_str={strings}", program(), padded)
+    tool("objcopy", "--compress-debug-sections=zlib", padded)
+    assert leaf_and_notes(padded, program()) == leaf_and_notes(program(), program())
+    image = Image(padded)
+    offset, size = image.contents[".debug_str"]
+    assert 256 << 10 < size < 600000
+    image.bytes[offset + size // 2] ^= 0xff
+    leaf, notes = leaf_and_notes(image.save(tmp_path / "damaged"), program())
+    assert leaf == ("outer", "", "", 0) and "cannot be read: .debug_str" in notes
+
+
 def test_garbage_for_debug_data_costs_lines_and_is_noted(tmp_path):
     image = Image(program())
     offset, size = image.contents[".debug_line"]

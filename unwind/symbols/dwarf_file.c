@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 enum {
+	WORTH_A_THREAD_BYTES = 256 << 10, /* Compressed. */
 	UNITS_MAX = 1 << 18,
 	UNIT_BYTES = 1024, /* About what libdw keeps for each. */
 };
@@ -68,9 +69,16 @@ static bool hide_section(struct elf_section *section)
 	return gelf_update_shdr(section->handle, &header);
 }
 
+static bool is_still_compressed(const struct elf_section *section)
+{
+	GElf_Shdr header;
+
+	return !gelf_getshdr(section->handle, &header) || header.sh_flags & SHF_COMPRESSED;
+}
+
 static const Elf_Data *load_section(struct elf_section *section, const char *kind)
 {
-	if (section->header.sh_flags & SHF_COMPRESSED && elf_compress(section->handle, 0, 0) < 0)
+	if (is_still_compressed(section) && elf_compress(section->handle, 0, 0) < 0)
 		return NULL;
 	/* Tools leave a .zdebug section plain if compression would not shrink it. */
 	if (is_gnu_compressed(section))
@@ -97,21 +105,67 @@ static bool check_size(struct dwarf_file *debug, size_t limit_bytes, struct erro
 	return true;
 }
 
+/* If this fails, load_section() tries again and learns why. */
+static void *inflate_section(void *handle)
+{
+	elf_compress(handle, 0, 0);
+	return NULL;
+}
+
+/* Once a section has been read, inflating it changes nothing of libelf's but that section. */
+static void start_inflater(struct dwarf_file *debug)
+{
+	const struct elf_section *largest = NULL;
+
+	vec_each(section, &debug->file.sections) {
+		if (needed_kind(section) && section->header.sh_flags & SHF_COMPRESSED &&
+		    section->header.sh_size >
+			    (largest ? largest->header.sh_size : WORTH_A_THREAD_BYTES))
+			largest = section;
+	}
+	if (largest && elf_getdata(largest->handle, NULL) &&
+	    !pthread_create(&debug->inflater, NULL, inflate_section, largest->handle))
+		debug->inflating = largest->handle;
+}
+
+static void join_inflater(struct dwarf_file *debug)
+{
+	if (TAKE(debug->inflating))
+		pthread_join(debug->inflater, NULL);
+}
+
+static const struct elf_section *names_section(const struct dwarf_file *debug)
+{
+	return &debug->file.sections.items[debug->file.header.e_shstrndx];
+}
+
+static bool prepare_section(struct dwarf_file *debug, struct elf_section *section,
+			    struct error *err)
+{
+	const char *kind = needed_kind(section);
+
+	if (kind ? !load_section(section, kind)
+		 : section != names_section(debug) && !hide_section(section))
+		return error_set(err, "%.40s: %s", section->name, elf_errmsg(-1));
+	return true;
+}
+
 static bool load_sections(struct dwarf_file *debug, struct error *err)
 {
-	const struct elf_section *names =
-		&debug->file.sections.items[debug->file.header.e_shstrndx];
+	struct elf_section *last = NULL;
 
-	if (names->header.sh_flags & SHF_COMPRESSED)
-		return error_set(err, "its section names are compressed");
 	vec_each(section, &debug->file.sections) {
-		const char *kind = needed_kind(section);
-		const Elf_Data *data = kind ? load_section(section, kind) : NULL;
-
-		if (kind ? !data : section != names && !hide_section(section))
-			return error_set(err, "%.40s: %s", section->name, elf_errmsg(-1));
-		if (kind && !strcmp(kind, "line") && !debug->line_programs)
-			debug->line_programs = data;
+		if (debug->inflating && section->handle == debug->inflating)
+			last = section;
+		else if (!prepare_section(debug, section, err))
+			return false;
+	}
+	join_inflater(debug);
+	if (last && !prepare_section(debug, last, err))
+		return false;
+	vec_each(section, &debug->file.sections) {
+		if (!debug->line_programs && !strcmp(needed_kind(section) ?: "", "line"))
+			debug->line_programs = elf_getdata(section->handle, NULL);
 	}
 	return true;
 }
@@ -132,11 +186,28 @@ static bool check_units(struct dwarf_file *debug, struct error *err)
 	return true;
 }
 
-static bool load(struct dwarf_file *debug, size_t limit_bytes, struct error *err)
+static bool check_headers(struct dwarf_file *debug, size_t limit_bytes, struct error *err)
 {
 	if (!debug->file.section_names.size)
 		return error_set(err, "its sections have no names");
-	if (!check_size(debug, limit_bytes, err) || !load_sections(debug, err))
+	if (names_section(debug)->header.sh_flags & SHF_COMPRESSED)
+		return error_set(err, "its section names are compressed");
+	return check_size(debug, limit_bytes, err);
+}
+
+bool dwarf_file_open(struct dwarf_file *debug, int fd, size_t limit_bytes, struct error *err)
+{
+	if (!elf_file_open(&debug->file, fd, err) || !check_headers(debug, limit_bytes, err)) {
+		dwarf_file_close(debug);
+		return false;
+	}
+	start_inflater(debug);
+	return true;
+}
+
+static bool load(struct dwarf_file *debug, struct error *err)
+{
+	if (!load_sections(debug, err))
 		return false;
 	debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
 	if (!debug->dwarf)
@@ -145,9 +216,9 @@ static bool load(struct dwarf_file *debug, size_t limit_bytes, struct error *err
 	return check_units(debug, err);
 }
 
-bool dwarf_file_open(struct dwarf_file *debug, int fd, size_t limit_bytes, struct error *err)
+bool dwarf_file_load(struct dwarf_file *debug, struct error *err)
 {
-	if (elf_file_open(&debug->file, fd, err) && load(debug, limit_bytes, err))
+	if (load(debug, err))
 		return true;
 	dwarf_file_close(debug);
 	return false;
@@ -155,6 +226,7 @@ bool dwarf_file_open(struct dwarf_file *debug, int fd, size_t limit_bytes, struc
 
 void dwarf_file_close(struct dwarf_file *debug)
 {
+	join_inflater(debug);
 	dwarf_end(debug->dwarf);
 	elf_file_close(&debug->file);
 	*debug = (struct dwarf_file){ 0 };

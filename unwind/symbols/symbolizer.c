@@ -65,20 +65,25 @@ static void load_shared_dwarf(struct debug_query *query, struct elf_file *file, 
 	if (!elf_file_section(file, ".gnu_debugaltlink"))
 		return;
 	if (!debug_search_shared(query, file, &found) ||
-	    !dwarf_file_open(shared_out, found.fd, limit_bytes, &err))
+	    !dwarf_file_open(shared_out, found.fd, limit_bytes, &err) ||
+	    !dwarf_file_load(shared_out, &err))
 		notes_add(query->search->notes,
 			  "inlined functions of %s may be missing, as its debug data needs a file "
 			  "shared by dwz: %s",
 			  query->path, err.text);
 }
 
-static void load_dwarf(struct symbolizer *symbolizer, struct debug_query *query,
-		       struct elf_file *file, size_t limit_bytes)
+static void load_symbols_and_dwarf(struct symbolizer *symbolizer, struct debug_query *query,
+				   struct elf_file *module, struct elf_file *separate,
+				   size_t limit_bytes)
 {
+	struct elf_file *file = separate->elf ? separate : module;
 	struct dwarf_file main = { 0 }, shared = { 0 };
 	struct error err;
+	bool opened = dwarf_file_open(&main, file->fd, limit_bytes, &err);
 
-	if (!dwarf_file_open(&main, file->fd, limit_bytes, &err)) {
+	load_symbols(symbolizer, module, separate);
+	if (!opened || !dwarf_file_load(&main, &err)) {
 		notes_add(
 			symbolizer->notes,
 			"no lines or inlined functions for %s, as its debug data cannot be read: %s",
@@ -86,6 +91,7 @@ static void load_dwarf(struct symbolizer *symbolizer, struct debug_query *query,
 		return;
 	}
 	load_shared_dwarf(query, file, limit_bytes - MIN(main.size_bytes, limit_bytes), &shared);
+	symbolizer->debug_shift = elf_file_shift_from(module, file);
 	symbolizer->debug = debug_info_create(&main, &shared);
 }
 
@@ -95,16 +101,15 @@ static void load(struct symbolizer *symbolizer, const struct debug_search *searc
 	AUTO(elf_file_close) struct elf_file separate = { 0 };
 	struct debug_query query = { search, source->root_fd, source->path, false };
 	bool has_dwarf = elf_file_has_dwarf(module);
-	struct elf_file *debug = has_dwarf ? module : &separate;
 	size_t in_use = MIN(source->memory_in_use, SYMBOLIZER_DEBUG_MAX_BYTES);
 
 	if (!has_dwarf)
 		debug_search_separate(&query, module, &separate);
-	load_symbols(symbolizer, module, &separate);
-	if (!search->no_lines && elf_file_has_dwarf(debug)) {
-		symbolizer->debug_shift = elf_file_shift_from(module, debug);
-		load_dwarf(symbolizer, &query, debug, SYMBOLIZER_DEBUG_MAX_BYTES - in_use);
-	}
+	if (!search->no_lines && (has_dwarf || elf_file_has_dwarf(&separate)))
+		load_symbols_and_dwarf(symbolizer, &query, module, &separate,
+				       SYMBOLIZER_DEBUG_MAX_BYTES - in_use);
+	else
+		load_symbols(symbolizer, module, &separate);
 	symbolizer->awaits_download = query.downloading;
 }
 
