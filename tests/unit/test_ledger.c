@@ -70,7 +70,7 @@ static void tell(struct bench *bench, enum sighting_kind kind, int64_t tick, int
 	struct sighting sighting = sighting_of(kind, tick, thread, cpu_ns);
 
 	sighting.stats = &(struct tracer_stats){ 0 };
-	ledger_add(bench->ledger, 1, &sighting, NULL, WALK_COMPLETE);
+	ledger_add(bench->ledger, 1, &sighting, NULL, NULL);
 }
 
 static void see(struct bench *bench, int64_t tick, int thread, int64_t cpu_ns,
@@ -81,7 +81,8 @@ static void see(struct bench *bench, int64_t tick, int thread, int64_t cpu_ns,
 
 	sighting.status.state = state;
 	sighting.asleep = state == STATE_SLEEPING;
-	ledger_add(bench->ledger, 1, &sighting, &(frame_list){ &frame, 1, 1 }, WALK_COMPLETE);
+	ledger_add(bench->ledger, 1, &sighting, &(frame_list){ &frame, 1, 1 },
+		   &(struct raw_stack){ 0 });
 }
 
 TEST(a_sleeper_counts_for_every_tick_until_its_end)
