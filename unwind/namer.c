@@ -116,7 +116,7 @@ static const struct location *symbolize(struct namer *namer, const struct raw_fr
 		return locate(namer, frame, &line, 1);
 	}
 	if (!symbolizer_name(symbolizer, elf_pc, region->module, &namer->catalog, &namer->lines) &&
-	    symbolizer_is_stripped(symbolizer))
+	    symbolizer_is_stripped(symbolizer) && (!frame->is_plumbing || namer->shows_plumbing))
 		unnamed_add(&namer->unnamed, region->path);
 	return locate(namer, frame, namer->lines.items, namer->lines.count);
 }
