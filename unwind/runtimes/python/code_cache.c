@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 
+#define AGE_TO_LAST_NS (250 * NS_PER_MS) /* Most bodies of modules and classes are freed sooner. \
+					  */
+
 enum {
 	MAX_CACHE_BYTES = 4 << 20,
 	SIGHTINGS_TO_LAST = 4,
@@ -105,7 +108,8 @@ void code_cache_learn(struct code_cache *cache, const void *records, size_t size
 
 		at += record->size;
 		if (++entry->sightings <
-		    (cache->has_seen_reuse ? SIGHTINGS_AFTER_REUSE : SIGHTINGS_TO_LAST))
+			    (cache->has_seen_reuse ? SIGHTINGS_AFTER_REUSE : SIGHTINGS_TO_LAST) ||
+		    time_ns - entry->first_ns < AGE_TO_LAST_NS)
 			continue;
 		pthread_mutex_lock(&cache->lock);
 		map_put(&cache->lasting, record->address, true);
