@@ -223,16 +223,24 @@ static void reverse(python_frame_list *frames)
 static enum task_result read_awaits(struct reader *reader, uint64_t object,
 				    python_frame_list *frames)
 {
-	uint64_t frame;
+	while (object) {
+		uint64_t frame = suspended_frame(reader, object);
 
-	while (object && (frame = suspended_frame(reader, object))) {
+		/* What a suspended coroutine awaits is suspended too, unless the task has moved on.
+		 */
+		if (!frame)
+			return frames->count ? TASK_CHANGED : TASK_NOT_PARKED;
 		if (frames->count == MAX_AWAITS || !chain_read_one(reader, frame, frames))
 			return TASK_CHANGED;
-		object = unwrap(reader, top_of_stack(reader, frame, vec_last(frames).code));
+
+		uint64_t awaited = top_of_stack(reader, frame, vec_last(frames).code);
+
+		if (!object_type(reader, awaited) &&
+		    object_type(reader, object) == reader->binary->coroutine_type)
+			return TASK_CHANGED;
+		object = unwrap(reader, awaited);
 	}
 	reverse(frames);
-	if (!frames->count)
-		return TASK_NOT_PARKED;
 	return reader->failed ? TASK_CHANGED : TASK_FRAMES;
 }
 

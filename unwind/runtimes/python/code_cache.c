@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 
-#define AGE_TO_LAST_NS (250 * NS_PER_MS) /* Most bodies of modules and classes are freed sooner. \
-					  */
+#define AGE_TO_LAST_NS                                                            \
+	(250 * NS_PER_MS) /* Most bodies of modules and classes are freed sooner. \
+			   */
 
 enum {
 	MAX_CACHE_BYTES = 4 << 20,

@@ -42,7 +42,8 @@ static enum task_result read_once(struct parked_tasks *tasks, const struct pytho
 	return greenlets_read(&tasks->greenlets, &reader, index - first_greenlet, frames, name);
 }
 
-static bool is_unchanged(struct parked_tasks *tasks, struct code_cache *codes, size_t index)
+static bool is_unchanged(struct parked_tasks *tasks, struct code_cache *codes, size_t index,
+			 struct buffer *name)
 {
 	const python_frame_list *first = &tasks->frames;
 	python_frame_list *again = &tasks->frames_again;
@@ -52,6 +53,7 @@ static bool is_unchanged(struct parked_tasks *tasks, struct code_cache *codes, s
 		prefetch_want(&tasks->prefetch, range->address, range->size);
 	prefetch_fetch(&tasks->prefetch);
 	return read_once(tasks, codes->binary, index, again, &tasks->name_again) == TASK_FRAMES &&
+	       strcmp(buffer_text(name), buffer_text(&tasks->name_again)) == 0 &&
 	       again->count == first->count &&
 	       memcmp(again->items, first->items, first->count * sizeof(*first->items)) == 0;
 }
@@ -87,7 +89,8 @@ enum task_result parked_tasks_read(struct parked_tasks *tasks, struct code_cache
 		if (result == TASK_FRAMES &&
 		    code_cache_confirm(codes, &tasks->frames, clock_now_ns() - CODE_KEEPS_NS,
 				       true) &&
-		    add_frames(&tasks->frames, codes, walk) && is_unchanged(tasks, codes, index))
+		    add_frames(&tasks->frames, codes, walk) &&
+		    is_unchanged(tasks, codes, index, &walk->stack->owner))
 			return result;
 	}
 	return TASK_CHANGED;
