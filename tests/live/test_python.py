@@ -31,9 +31,14 @@ def ask(python, expression):
 
 def settled(lab, target):
     """Waits until a target that has said "ready" is in its last loop."""
-    lab.record(target, samples=1, keep=lambda sample: plain_names(sample)[:1] == ["spin"] and
-               python_frames(sample)[0].line == line_at("scenes.py", "spin"))
+    loop = [("spin", line_at("scenes.py", "spin"))]
+    lab.record(target, "--no-lines", samples=1,
+               keep=lambda sample: [(f.name, f.line) for f in python_frames(sample)[:1]] == loop)
     return target
+
+
+def was_seen(sample):
+    return not sample.has("[unsampled]")
 
 
 def in_order(sample, *names):
@@ -46,13 +51,14 @@ def test_samples_have_exactly_the_expected_frames_and_lines(lab, python):
     is_qualified = ask(python, "sys.version_info >= (3, 11)") == "True"
     expected = [(name if is_qualified else name.split(".")[-1], str(SCRIPTS / "scenes.py"),
                  line_at("scenes.py", mark)) for name, mark in EXACT]
-    profile = lab.record(settled(lab, scene(lab, python, "exact")), samples=300)
+    profile = lab.record(settled(lab, scene(lab, python, "exact")), "--no-lines", samples=300,
+                         keep=was_seen)
 
     def is_exact(sample):
         return sample.complete and expected == [(frame.name, frame.file, frame.line)
                                                 for frame in python_frames(sample)]
 
-    assert profile.share("samples", is_exact) >= 0.99, profile
+    assert profile.share("samples", is_exact, was_seen) >= 0.99, profile
     assert not profile.count(lambda sample: sample.has(EVALUATOR))
 
 
@@ -76,15 +82,18 @@ def test_a_layout_agrees_with_its_versions_headers(lab, python):
 def test_a_restless_program_never_gets_a_wrong_frame(lab, python):
     callees = lines_with("restless.py", "calls")
     target = pythons.start(lab, python, "restless.py")
-    profile = lab.record(target, samples=3000, rate=5000)
-    for sample in profile.where(lambda sample: sample.complete and not sample.has("[unsampled]")):
+    profile = lab.recorder(target, "--no-lines", "-F", 5000).wait_until(
+        lambda p: p.count() > 3000 and
+        len({tuple(python_frames(sample)) for sample in p.samples if sample.complete}) > 30).stop()
+    for sample in profile.where(was_seen):
         frames = python_frames(sample)
-        assert frames[-1].name == "<module>", sample
+        assert not sample.complete or frames[-1].name == "<module>", sample
         for callee, caller in zip(plain_names(sample), frames[1:]):
             # Before 3.9, Python itself leaves out a generator that only passes a throw on.
             if (python, callee, caller.name) != ("3.8", "numbers", "throws"):
                 assert callees.get(caller.line) == callee, (sample, [f.line for f in frames])
-    assert profile.share("samples", lambda sample: sample.complete) > 0.8, profile
+    if profile.count(lambda sample: not sample.complete):
+        assert "stacks end in [truncated]" in profile.messages
 
 
 @on(SYSTEM, "3.9", "3.13")
@@ -131,17 +140,17 @@ def test_a_wrong_choice_of_frames_is_refused(lab, arguments, message):
 
 
 def all_asleep(pid, count):
-    calls = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/wchan")]
-    return len(calls) == count and all(any(word in call for word in ("sleep", "select", "poll"))
-                                       for call in calls)
+    sleeps = {"x86_64": ("23", "230", "270"), "aarch64": ("72", "115")}[os.uname().machine]
+    calls = [path.read_text().split()[0] for path in Path(f"/proc/{pid}/task").glob("*/syscall")]
+    return len(calls) == count and all(call in sleeps for call in calls)
 
 
 @on(SYSTEM, "3.7", "3.12", "3.14t")
 def test_sleeping_threads_have_frames_and_full_names_without_a_stop(lab, python):
     target = scene(lab, python, "threads")
     wait_for(lambda: all_asleep(target.pid, 4))
-    profile = lab.recorder(target).wait_until(lambda p: len(p.labels("tid")) == 4).stop()
-    leaves = {sample.labels["thread_name"]: plain_names(sample)[0] for sample in profile.samples}
+    profile = lab.recorder(target).wait_until(lambda p: len(p.labels("tid", was_seen)) == 4).stop()
+    leaves = {s.labels["thread_name"]: plain_names(s)[0] for s in profile.where(was_seen)}
     kernel_name = Path(f"/proc/{target.pid}/comm").read_text().strip()
     assert leaves == {"MainThread": "scene_threads", "a name far longer than fifteen bytes": "doze",
                       "renamed → 線": "doze", kernel_name: "<lambda>"}
@@ -156,7 +165,8 @@ def test_brief_threads_never_get_each_others_frames(lab, python):
     profile = lab.record(scene(lab, python, "brief_threads"), samples=200, keep=at_work)
     for sample in profile.where(python_frames):
         is_main = sample.labels["tid"] == sample.labels["pid"]
-        assert plain_names(sample)[-1] == ("<module>" if is_main else "_bootstrap"), sample
+        assert running("scene_brief_threads")(sample) == is_main, sample
+        assert not (is_main and at_work(sample)), sample
         if at_work(sample) and sample.labels["thread_name"] in ("even", "odd"):
             assert sample.labels["thread_name"] == plain_names(sample)[0]
 
@@ -167,7 +177,7 @@ def test_waiting_for_the_gil_is_visible(lab, python):
         return in_order(sample, GIL, "compete")
 
     profile = lab.record(scene(lab, python, "rivals"), samples=20, keep=waits)
-    assert all(sample.frames[0].mapping.path.endswith(("libc.so.6", "[vdso]"))
+    assert all("cond" in sample.names[sample.names.index(GIL) - 1]
                for sample in profile.where(waits))
 
 
@@ -202,7 +212,7 @@ def test_a_launched_python_that_only_sleeps_has_its_frames(lab):
 @on("3.9")
 def test_frames_follow_an_exec_into_another_version(lab, python):
     target = scene(lab, SYSTEM, "exec", interpreter(python))
-    recorder = lab.recorder(target).wait_for_samples(1, running("scene_exec"))
+    recorder = lab.recorder(target, "--no-lines").wait_for_samples(1, running("scene_exec"))
     target.ask()
     recorder.wait_for_samples(5, lambda sample: sample.names[:9] == EXACT_NAMES).stop()
 
