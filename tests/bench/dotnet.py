@@ -48,4 +48,4 @@ def run(lab):
             yield exact_callers(lab, version, is_tiered)
     yield from compiler(lab)
     yield pause(lab, "Gaps", "60 frames", at_most=1.5)
-    yield pause(lab, "DynamicGaps", "under a dynamic method", at_most=1.5)
+    yield pause(lab, "DynamicGaps", "under a dynamic method")

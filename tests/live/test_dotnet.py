@@ -119,7 +119,7 @@ def test_sleeping_threads_have_whole_stacks_and_are_not_woken(lab, version):
 @each_version
 @pytest.mark.parametrize("scene, prefix", [("Methods", ""), ("Assemblies", "Demo.Churn.")])
 def test_freed_code_never_lends_its_name(lab, version, scene, prefix):
-    """Two methods take turns at an address, and each one's callee shows which it really is."""
+    """Two methods come and go at random, and each one's callee shows which it really is."""
     def pair(sample):
         names = [name for name in managed(sample) if not name.startswith("IL_STUB")]
         return next(((caller, callee) for caller, callee in zip(names, names[1:])

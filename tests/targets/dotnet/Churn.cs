@@ -16,6 +16,7 @@ public static class Churn
 	static readonly byte[] image = File.ReadAllBytes(typeof(Churn).Assembly.Location);
 	static readonly object[] kept = new object[1000];
 	static readonly AssemblyLoadContext[] contexts = new AssemblyLoadContext[5];
+	static readonly Random coin = new(1); // In strict turns, each could keep its own addresses.
 	static int round;
 
 	static void Collect()
@@ -29,7 +30,7 @@ public static class Churn
 
 	static void Methods()
 	{
-		RunEmitted(round++ % 2 == 0 ? "Even" : "Odd");
+		RunEmitted(coin.Next(2) == 0 ? "Even" : "Odd");
 		Collect();
 	}
 
@@ -52,7 +53,8 @@ public static class Churn
 
 	static void Assemblies()
 	{
-		RunCopy(round++ % 2 == 0);
+		round++;
+		RunCopy(coin.Next(2) == 0);
 		Collect();
 	}
 

@@ -92,7 +92,7 @@ public static unsafe class Scenes
 	static void Finally()
 	{
 		try {
-			sink += Leaf(1);
+			sink++;
 		} finally {
 			sink += Spin(400_000);
 		}
@@ -132,6 +132,7 @@ public static unsafe class Scenes
 	{
 		Action[] scenes = Array.ConvertAll(names, Find);
 		emitted = Emit("Demo.Emitted", typeof(Scenes), "Spin");
+		emitted(1);
 		Console.WriteLine("ready");
 		for (;;)
 			foreach (Action scene in scenes)
