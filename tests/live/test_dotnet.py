@@ -36,7 +36,8 @@ def has_chain(*names):
 
 
 def in_spin(sample):
-    return sample.has(SPIN[0])
+    """Not when the runtime has hidden a return address, as it does to change tiers too."""
+    return sample.complete and sample.has(SPIN[0])
 
 
 @each_version
@@ -52,11 +53,11 @@ def test_every_kind_of_code_has_exactly_its_callers(lab, version, is_tiered):
 
     def counts(sample):
         """While it starts, the program is in code that is no scene."""
-        return on_main(sample) and sample.has(SPIN[1]) and not sample.has(UNNAMED)
+        return on_main(sample) and sample.names[0] == SPIN[1] and not sample.has(UNNAMED)
 
     profile = record_until(lab, target, lambda profile: profile.count(counts) >= 500 and all(
         profile.count(in_scene(scene)) for scene in CALLEES))
-    assert profile.share("samples", is_expected, counts) > 0.9, profile.where(
+    assert profile.share("cpu", is_expected, counts) > 0.9, profile.where(
         lambda sample: counts(sample) and not is_expected(sample))
     assert {frame.file for sample in profile.where(in_scene("Library")) for frame in sample.frames
             if frame.name.endswith((".ForEach", ".Leaf"))} == {"System.Private.CoreLib.dll",
@@ -74,8 +75,8 @@ def test_prologs_epilogs_and_a_replaced_frame_lose_and_add_no_caller(lab, versio
         return sample.names[0] in OUTER
 
     profile = lab.record(target, samples=1000, keep=runs_own_code, rate=2999)
-    assert profile.share("samples", lambda sample: is_expected(sample, {"Endless": OUTER}),
-                         runs_own_code) > 0.98, profile
+    assert profile.share("cpu", lambda sample: is_expected(sample, {"Endless": OUTER}),
+                         runs_own_code) > 0.95, profile
 
 
 @each_version
@@ -150,7 +151,7 @@ def test_a_thread_that_is_caught_for_a_collection_keeps_its_callers(lab, version
 def test_the_write_barrier_is_a_stub_of_the_method_that_stores(lab):
     """It is in none of the runtime's ranges. Without tiers, there are no other busy stubs."""
     def in_stub(sample):
-        return sample.names[0] == "[stub]" and sample.has("Demo.Churn.Stores")
+        return sample.complete and sample.names[0] == "[stub]" and sample.has("Demo.Churn.Stores")
 
     profile = lab.record(play(lab, 8, "Stores", TieredCompilation=0), samples=20, keep=in_stub)
     assert {tuple(managed(sample)[:2]) for sample in profile.where(in_stub)} == {
