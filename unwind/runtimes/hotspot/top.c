@@ -50,11 +50,12 @@ static uint64_t return_address_in(const struct top *top, unsigned number)
 /* The JVM's own code and JNI functions call stubs too, for such things as copying arrays. */
 static bool is_native_caller(const struct top *top, uint64_t pc)
 {
-	enum blob_kind kind = top->activity.site->blob->kind;
+	const struct blob *blob = top->activity.site->blob;
 	const struct region *region = layout_find(top->trail->walk->stack->layout, pc);
 	uint8_t bytes[8];
 
-	return (kind == BLOB_STUB || kind == BLOB_ROUTINES) && region && region->module &&
+	return (blob->kind == BLOB_STUB || blob->kind == BLOB_ROUTINES) && !blob->frame_bytes &&
+	       region && region->module &&
 	       module_read(region->module, pc - region->bias - sizeof(bytes), bytes,
 			   sizeof(bytes)) == sizeof(bytes) &&
 	       posture_follows_call(top->arch, bytes, sizeof(bytes));
