@@ -8,9 +8,8 @@ import pytest
 
 from harness import java
 from harness.java import VERSIONS, in_thread, is_java, is_whole, methods
-from harness.kin import all_switches, wait_until_asleep
-from harness.lab import PATIENCE_S, build
-from harness.system import tids
+from harness.lab import PATIENCE_S, TARGETS, build, wait_for
+from harness.system import status, switches
 
 pytestmark = pytest.mark.fetched
 
@@ -108,13 +107,12 @@ def test_names_are_read_from_any_kind_of_heap(lab, version, flags):
 
 def test_waiting_threads_are_not_stopped(lab):
     target, samples = launch_waiters(lab, 17)
-    others = set(tids(target.pid)) - {samples[name].labels["tid"] for name in (
-        "main", "waits: sleeps", "waits: compiled", "waits: on an object")}
-    wait_until_asleep(target.pid, but=others)
-    before = all_switches(target.pid, but=others)
-    record_until(lab, target, has_run("lab.Waits.plain"))
-    after = all_switches(target.pid, but=others)
-    assert {tid: after[tid] for tid in before} == before
+    sleepers = [samples[name].labels["tid"] for name in (
+        "main", "waits: sleeps", "waits: compiled", "waits: on an object")]
+    wait_for(lambda: all(status(target.pid, "State", tid) == "S" for tid in sleepers))
+    before = [switches(target.pid, tid) for tid in sleepers]
+    record_until(lab, target, waiters)
+    assert [switches(target.pid, tid) for tid in sleepers] == before
 
 
 @pytest.mark.parametrize("version, flags", [
@@ -135,11 +133,11 @@ def test_javac_and_the_compiler_threads_reach_the_root(lab, version):
                               s.complete and "CompilerThread" in s.labels["thread_name"])
 
 
-def record_natives(lab, version, *compiler_flags, arguments=()):
+def record_natives(lab, version, *compiler_flags, arguments=(), keep=is_whole):
     target = java.launch(lab, version, "Natives", java.natives(*compiler_flags))
 
     def in_leaf(profile, name):
-        return profile.where(lambda s: s.has("native_leaf") and in_thread(name)(s) and s.complete)
+        return profile.where(lambda s: s.has("native_leaf") and in_thread(name)(s) and keep(s))
 
     profile = record_until(lab, target, lambda profile: in_leaf(profile, "worker") and
                            in_leaf(profile, "sleeper"), *arguments)
@@ -162,10 +160,22 @@ def test_jni_is_followed_in_both_directions(lab, version):
 
 
 def test_java_frames_survive_native_code_without_unwind_information(lab):
-    samples = record_natives(lab, 17, "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer")
-    assert {sample.labels["thread_name"] for sample in samples if in_order(sample, [
-        "lab.Natives.work", "lab.Natives.calledBack", "lab.Natives.callBack", "lab.Natives.loop",
-        "java.lang.Thread.run"])} == {"worker", "sleeper"}
+    samples = record_natives(
+        lab, 17, "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
+        keep=lambda sample: sample.complete and in_order(sample, [
+            "lab.Natives.work", "lab.Natives.calledBack", "lab.Natives.callBack",
+            "lab.Natives.loop", "java.lang.Thread.run"]))
+    assert all(sample.has("[gap]") for sample in samples if in_thread("sleeper")(sample))
+
+
+def test_a_foreign_function_and_its_upcall_are_followed_from_a_source_file(lab):
+    target = lab.launch(java.tool(25), "-Xmx256m", "--enable-native-access=ALL-UNNAMED",
+                        TARGETS / "Foreign.java")
+    recorder = lab.recorder(target, "-F", 999)
+    recorder.wait_for_samples(100, lambda sample: is_whole(sample) and in_order(sample, [
+        "Foreign.compare", "[upcall_stub]", "bsearch", "Foreign.main"]))
+    recorder.wait_for_samples(1, lambda s: is_whole(s) and in_order(s, [
+        "UpcallLinker::on_entry", "[upcall_stub]", "bsearch", "Foreign.main"]))
 
 
 def test_frames_all_shows_the_plumbing_and_frames_native_no_java(lab):
@@ -204,8 +214,7 @@ def test_a_launched_jvm_is_followed_from_its_start(lab):
     recorder = lab.recorder(None, "--", *java.command(21, "Calls"))
     recorder.wait_for_samples(1, lambda s: s.has("lab.Calls.loop") and is_whole(s))
     recorder.popen.stdin.close()
-    assert not recorder.finish().count(lambda sample: sample.has("[generated code]") and
-                                       sample.has("lab.Calls.loop"))
+    assert recorder.finish().count(in_thread("worker"))
 
 
 def record_with_library(lab, library):

@@ -23,6 +23,7 @@ static const struct {
 	{ "StubRoutines", BLOB_ROUTINES },
 	{ "I2C/C2I adapters", BLOB_ADAPTERS },
 	{ "MethodHandles adapters", BLOB_ADAPTERS },
+	{ "upcall_stub", BLOB_UPCALL },
 };
 
 static void add_heap(struct reader *reader, uint64_t address, struct code_heaps *heaps)

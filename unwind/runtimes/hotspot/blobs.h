@@ -31,6 +31,7 @@ enum blob_kind {
 	BLOB_ROUTINES, /* Many stubs in one blob. */
 	BLOB_ADAPTERS, /* Between the calling conventions of the interpreter and of compiled code.
 			*/
+	BLOB_UPCALL,   /* Through which a foreign function calls Java code. */
 	BLOB_INTERPRETER,
 	BLOB_METHOD, /* A compiled one, or the wrapper of a native one. */
 };

@@ -128,11 +128,10 @@ static bool is_return_barrier(const struct trail *trail, const struct site *site
 	       trail->code->tables->major_version >= 19;
 }
 
-/* A stub through which a foreign function has called Java code. */
 static bool is_upcall(const struct trail *trail, const struct frame *frame, const struct site *site)
 {
-	return site->is_resumable && strcasestr(site->blob->name, "upcall") &&
-	       frame->fp >= frame->sp && trail_word(trail, frame->fp + 8);
+	return site->blob->kind == BLOB_UPCALL && site->is_resumable && frame->fp >= frame->sp &&
+	       trail_word(trail, frame->fp + 8);
 }
 
 bool frame_is_credible(const struct trail *trail, struct frame frame)

@@ -187,6 +187,17 @@ static struct position position_of(const struct arch *arch, const struct frame *
 	return position;
 }
 
+/* Of all generated code, only an upcall's stub makes calls while an older anchor is still set. */
+static bool returns_to_anchor(struct jvm *jvm, const struct position *position)
+{
+	if (!position->is_return)
+		return false;
+
+	const struct site *site = site_find(&jvm->code, position->registers.pc, true);
+
+	return !site || site->blob->kind != BLOB_UPCALL;
+}
+
 /* It takes a whole run of generated code's frames at once. */
 static enum step_result step(void *state, struct runtime_walk *walk, struct position *position)
 {
@@ -198,7 +209,7 @@ static enum step_result step(void *state, struct runtime_walk *walk, struct posi
 	if (!code_heaps_hold(&jvm->code.heaps, position->registers.pc))
 		return STEP_DECLINED;
 	code_prefetch(&jvm->code, walk->snapshot, position_sp(position, arch));
-	if (position->is_return && anchor_find(&jvm->trail, &own, &frame)) {
+	if (returns_to_anchor(jvm, position) && anchor_find(&jvm->trail, &own, &frame)) {
 		if (position_sp(position, arch) + MAX_STUB_PUSH_BYTES < frame.sp) {
 			walk->stack->end = WALK_NO_CODE; /* It was a stale word. */
 			return STEP_ENDED;

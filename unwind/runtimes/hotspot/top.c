@@ -54,8 +54,8 @@ static bool is_native_caller(const struct top *top, uint64_t pc)
 	const struct region *region = layout_find(top->trail->walk->stack->layout, pc);
 	uint8_t bytes[8];
 
-	return (blob->kind == BLOB_STUB || blob->kind == BLOB_ROUTINES) && !blob->frame_bytes &&
-	       region && region->module &&
+	return blob->kind != BLOB_INTERPRETER && blob->kind != BLOB_ADAPTERS &&
+	       blob->kind != BLOB_METHOD && !blob->frame_bytes && region && region->module &&
 	       module_read(region->module, pc - region->bias - sizeof(bytes), bytes,
 			   sizeof(bytes)) == sizeof(bytes) &&
 	       posture_follows_call(top->arch, bytes, sizeof(bytes));
@@ -218,7 +218,9 @@ static bool leave_stub(struct top *top)
 
 	if (top->position->is_return && try_size(top, blob->frame_bytes))
 		return true;
-	if (try_posture(top) || try_frameless(top))
+	/* An upcall's stub has room in its frame where old return addresses may lie. */
+	if (try_posture(top) || (blob->kind == BLOB_UPCALL && try_frame_pointer(top)) ||
+	    try_frameless(top))
 		return true;
 	if (blob->kind == BLOB_ADAPTERS && (try_in_transit(top) || try_patching(top)))
 		return true;
