@@ -22,11 +22,7 @@ public class Crowd {
         System.out.println("ready");
         while (Target.awaitLine()) {
             long startNs = System.nanoTime();
-            long sum = 0;
-            for (long i = 0; i < 2000000; i++) {
-                sum += Calls.measure(i);
-            }
-            Target.sink = sum;
+            Target.sink = new Calls.Tree().branch(33);
             System.out.println(System.nanoTime() - startNs);
         }
     }

@@ -31,12 +31,12 @@ struct frame frame_above(const struct trail *trail, uint64_t limit)
 			       trail_word(trail, limit - RECORD_BYTES) };
 }
 
+/* This slot and the next are not in every table. */
 uint64_t frame_wrapper_slot(const struct trail *trail, const struct frame *frame)
 {
-	return frame->fp + 8 * vm_value(trail->code->tables, VM_CALL_WRAPPER_SLOT);
+	return frame->fp - (trail->code->arch == &arch_aarch64 ? 64 : 48);
 }
 
-/* This is in no table. */
 static uint64_t bytecode_slot(const struct code *code, uint64_t fp)
 {
 	uint64_t words = code->tables->major_version == 8 ? 7 : code->arch == &arch_aarch64 ? 9 : 8;

@@ -21,7 +21,6 @@ static const char *const item_names[VM_ITEM_COUNT][MAX_ALIASES] = {
 	[VM_INFO] = { "Abstract_VM_Version::_s_internal_vm_info_string" },
 	[VM_COMMAND] = { "Arguments::_java_command" },
 	[VM_CALL_STUB_RETURN] = { "StubRoutines::_call_stub_return_address" },
-	[VM_CALL_WRAPPER_SLOT] = { "frame::entry_frame_call_wrapper_offset" },
 	[VM_WRAPPER_ANCHOR] = { "JavaCallWrapper::_anchor" },
 	[VM_ANCHOR_SP] = { "JavaFrameAnchor::_last_Java_sp" },
 	[VM_ANCHOR_PC] = { "JavaFrameAnchor::_last_Java_pc" },
