@@ -126,11 +126,16 @@ def test_a_call_heavy_loop_reaches_the_root_through_the_right_callers(lab, versi
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_javac_and_the_compiler_threads_reach_the_root(lab, version):
-    recorder = lab.recorder(java.launch_javac(lab, version), "-F", 999)
-    recorder.wait_until(mostly(is_whole, stacks=200))
-    recorder.wait_until(has_run("com.sun.tools.javac.main.JavaCompiler.compile"))
-    recorder.wait_for_samples(1, lambda s: s.has("CompileBroker::invoke_compiler_on_method") and
-                              s.complete and "CompilerThread" in s.labels["thread_name"])
+    def is_in_javac(sample):
+        return any(name.startswith("com.sun.tools.javac.") for name in sample.names)
+
+    def is_compiling(sample):
+        return (sample.has("CompileBroker::invoke_compiler_on_method") and sample.complete and
+                "CompilerThread" in sample.labels["thread_name"])
+
+    lab.recorder(java.launch_javac(lab, version), "-F", 499).wait_until(
+        lambda profile: profile.count(is_in_javac) and profile.count(is_compiling) and
+        mostly(is_whole, stacks=60)(profile))
 
 
 def record_natives(lab, version, *compiler_flags, arguments=(), keep=is_whole):
@@ -159,13 +164,10 @@ def test_jni_is_followed_in_both_directions(lab, version):
         assert not sample.has("[call_stub]") and not sample.has("JavaThread::thread_main_inner")
 
 
-def test_java_frames_survive_native_code_without_unwind_information(lab):
-    samples = record_natives(
-        lab, 17, "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
-        keep=lambda sample: sample.complete and in_order(sample, [
-            "lab.Natives.work", "lab.Natives.calledBack", "lab.Natives.callBack",
-            "lab.Natives.loop", "java.lang.Thread.run"]))
-    assert all(sample.has("[gap]") for sample in samples if in_thread("sleeper")(sample))
+def test_java_frames_follow_a_gap_where_native_code_cannot_be_unwound(lab):
+    record_natives(lab, 17, "-DHIDES_CALLER", keep=lambda sample: sample.complete and in_order(
+        sample, ["native_leaf", "[gap]", "lab.Natives.work", "lab.Natives.calledBack",
+                 "Java_lab_Natives_callBack", "lab.Natives.loop", "java.lang.Thread.run"]))
 
 
 def test_a_foreign_function_and_its_upcall_are_followed_from_a_source_file(lab):

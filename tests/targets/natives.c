@@ -31,6 +31,11 @@ void Java_lab_Natives_callBack(environment jni, void *class, bool sleeps)
 
 static FRAME void native_leaf(bool sleeps)
 {
+#if defined(HIDES_CALLER) && defined(__x86_64__)
+	__asm__ volatile(".cfi_undefined rip");
+#elif defined(HIDES_CALLER)
+	__asm__ volatile(".cfi_undefined x30");
+#endif
 	if (sleeps)
 		pause();
 	burn(20000);

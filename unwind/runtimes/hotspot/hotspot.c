@@ -210,8 +210,9 @@ static enum step_result step(void *state, struct runtime_walk *walk, struct posi
 		return STEP_DECLINED;
 	code_prefetch(&jvm->code, walk->snapshot, position_sp(position, arch));
 	if (returns_to_anchor(jvm, position) && anchor_find(&jvm->trail, &own, &frame)) {
-		if (position_sp(position, arch) + MAX_STUB_PUSH_BYTES < frame.sp) {
-			walk->stack->end = WALK_NO_CODE; /* It was a stale word. */
+		/* The native walk took a stale word, or skipped frames: resume() marks that. */
+		if (frame.sp - position_sp(position, arch) > MAX_STUB_PUSH_BYTES) {
+			walk->stack->end = WALK_NO_CODE;
 			return STEP_ENDED;
 		}
 		if (own.is_deoptimizing && frame.sp == own.frame.sp) {
