@@ -4,6 +4,7 @@
 #include "unwind/machine.h"
 #include "unwind/runtimes/host.h"
 #include "unwind/search.h"
+#include "unwind/snapshot_memory.h"
 
 enum {
 	MAX_REMEMBERED = 65536,
@@ -22,6 +23,25 @@ static bool is_new_thread(const struct row *row, const struct position *position
 {
 	return row->flags & ROW_AFTER_CLONE && registers_has(&position->registers, 0) &&
 	       !position->registers.values[0];
+}
+
+/*
+ * On aarch64 musl's start-up code reaches the function that calls main by jumps alone, so only its
+ * record of zeros marks the root. The frame pointer counts if a record led here, or if it is where
+ * gcc puts the record.
+ */
+static bool has_last_record(struct walk *walk, const struct position *position)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+	const struct arch *arch = snapshot->arch;
+	uint64_t record = position->registers.values[arch->frame_pointer], outer, link;
+
+	return arch->link_register >= 0 && position->is_return &&
+	       registers_has(&position->registers, arch->frame_pointer) &&
+	       (position->sp_is_estimate || record == position_sp(position, arch)) &&
+	       snapshot_read_word(snapshot, record, &outer) && !outer &&
+	       snapshot_read_word(snapshot, record + arch->word_bytes, &link) && !link &&
+	       !calls_callee(walk, position->registers.pc);
 }
 
 static enum walk_end step_by_cfi(struct walk *walk, const struct row *row, struct raw_stack *stack,
@@ -48,22 +68,6 @@ static bool accept_if_returns(struct walk *walk, const struct position *caller,
 	return true;
 }
 
-/*
- * On aarch64 a record of zeros ends the chain, and musl's start-up code leaves nothing else. The
- * frame pointer is trusted if a record led here, or if it is where gcc puts the record.
- */
-static bool has_last_record(const struct walk *walk, const struct position *position)
-{
-	const struct arch *arch = walk->snapshot->arch;
-	struct position caller = *position;
-
-	return arch->link_register >= 0 && position->is_return &&
-	       step_by_frame_pointer(&walk->steps, &caller) == OUTCOME_OK && !caller.registers.pc &&
-	       !caller.registers.values[arch->frame_pointer] &&
-	       (position->sp_is_estimate ||
-		position->registers.values[arch->frame_pointer] == position_sp(position, arch));
-}
-
 /* Each of these ways is a guess, which counts only if it finds a return address. */
 static enum walk_end step_without_cfi(struct walk *walk, const struct row *row,
 				      const struct region *region, struct position *position)
@@ -74,7 +78,7 @@ static enum walk_end step_without_cfi(struct walk *walk, const struct row *row,
 	if (row->flags & ROW_INFERRED && !step_by_row(&walk->steps, row, region->bias, &caller) &&
 	    accept_if_returns(walk, &caller, position))
 		return WALK_GOES_ON;
-	if (row_is_root(row, region) || (region->module && has_last_record(walk, position)))
+	if (row_is_root(row, region))
 		return WALK_COMPLETE;
 	if (region->module && position->is_return && search_root(walk, position))
 		return WALK_GOES_ON;
@@ -100,7 +104,7 @@ static enum walk_end step(struct walk *walk, const struct row *row, struct raw_s
 {
 	const struct region *region = vec_last(&stack->frames).region;
 
-	if (is_new_thread(row, position))
+	if (is_new_thread(row, position) || (region->module && has_last_record(walk, position)))
 		return WALK_COMPLETE;
 	if (row->flags & (ROW_MISSING | ROW_INFERRED))
 		return step_without_cfi(walk, row, region, position);
