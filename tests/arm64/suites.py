@@ -16,7 +16,9 @@ FULL = {
     4: [*OWN, *live("unwinding.py", "sleeping_stacks.py", "blocked_calls.py", "signals.py"),
         # Its linker script is in the guest, and the linker is not.
         *but("unwinding.py::test_code_in_a_later_segment")],
-    16: [*OWN, *live("sleeping_stacks.py", "finding_code.py")],
+    16: [*OWN, *live("sleeping_stacks.py", "finding_code.py::test_files_that_are_gone",
+                     "finding_code.py::test_library_mapped_twice",
+                     "finding_code.py::test_library_with_a_base_address_of_its_own")],
 }
 
 # Only tests whose outcome cannot depend on how fast or how evenly the machine runs.

@@ -50,7 +50,9 @@ def test_each_way_of_linking_gives_the_same_stack(lab, variant):
             need(f"ld.{linker}")
     profile = record_shape(lab, "plain", variant)
     assert_stacks(profile, PLAIN)
-    assert {sample.names[-1] for sample in profile.where(under("in_leaf"))} == {"_start"}
+    # On aarch64 musl's _start jumps on, and leaves no frame.
+    root = "libc_start_main_stage2" if "musl" in variant and not X86 else "_start"
+    assert {sample.names[-1] for sample in profile.where(under("in_leaf"))} == {root}
 
 
 @pytest.mark.parametrize("variant, shape, expected", [
