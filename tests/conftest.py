@@ -1,10 +1,14 @@
 import os
+import platform
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness.lab import Lab  # noqa: E402
+
+# On other machines, scripts/test-arm64 runs these in its guest.
+collect_ignore = [] if platform.machine() == "aarch64" else ["live/test_aarch64.py"]
 
 
 @pytest.fixture
