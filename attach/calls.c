@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/proc.h"
@@ -17,10 +16,10 @@ enum {
 	ATOMIC_WRITE_BYTES = 4096, /* PIPE_BUF: a write of up to this much is all or nothing. */
 	MOST_VECTORS = 1024,	   /* UIO_MAXIOV */
 	NO_ARGUMENT = -1,
+	/* User time is an estimate, and can creep up by this much in a thread that stays in a call.
+	 */
+	USER_TICKS_IN_CALL = 2,
 };
-
-/* A thread that uses this much CPU without sleeping is no longer waiting on a slow peer. */
-#define TRANSFER_RUN_NS (20 * NS_PER_MS)
 
 static bool name_starts_with_any(const struct call *call, const char *const *prefixes)
 {
@@ -183,19 +182,19 @@ static uint64_t transfer_fingerprint(pid_t tid, uint64_t sp)
 }
 
 void transfer_observe(struct transfer *transfer, const struct call *call, const struct arch *arch,
-		      pid_t tid, uint64_t sp, int64_t run_ns)
+		      pid_t tid, uint64_t sp, uint64_t user_ticks)
 {
 	const struct transfer_call *kind = transfer_call_for(call);
 
 	*transfer = (struct transfer){ 0 };
 	if (kind && (kind->writes ? requested_bytes(kind, call, arch, tid) > ATOMIC_WRITE_BYTES
 				  : message_flags(kind, call) & MSG_WAITALL))
-		*transfer = (struct transfer){ sp, transfer_fingerprint(tid, sp), run_ns };
+		*transfer = (struct transfer){ sp, transfer_fingerprint(tid, sp), user_ticks };
 }
 
-bool transfer_continues(struct transfer *transfer, pid_t tid, int64_t run_ns)
+bool transfer_continues(struct transfer *transfer, pid_t tid, uint64_t user_ticks)
 {
-	if (transfer->sp && (run_ns - transfer->run_ns > TRANSFER_RUN_NS ||
+	if (transfer->sp && (user_ticks > transfer->user_ticks + USER_TICKS_IN_CALL ||
 			     transfer_fingerprint(tid, transfer->sp) != transfer->fingerprint))
 		transfer->sp = 0;
 	return transfer->sp;

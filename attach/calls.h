@@ -33,12 +33,12 @@ bool call_was_cut_short(const struct call *call, const struct arch *arch, pid_t 
  */
 struct transfer {
 	uint64_t sp, fingerprint;
-	int64_t run_ns;
+	uint64_t user_ticks;
 };
 
-/* For a sleeping thread. `run_ns` is its CPU clock. */
+/* For a sleeping thread. `user_ticks` is its user time, as in struct proc_stat. */
 void transfer_observe(struct transfer *transfer, const struct call *call, const struct arch *arch,
-		      pid_t tid, uint64_t sp, int64_t run_ns);
+		      pid_t tid, uint64_t sp, uint64_t user_ticks);
 
 /* For the same thread, now running: whether every sign says that it is still in that call. */
-bool transfer_continues(struct transfer *transfer, pid_t tid, int64_t run_ns);
+bool transfer_continues(struct transfer *transfer, pid_t tid, uint64_t user_ticks);

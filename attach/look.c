@@ -98,7 +98,7 @@ static bool copy_sleeper(struct look *look)
 	thread->process->hook.capture(thread->process->hook.context, snapshot);
 	call.name = cpu_call_name(snapshot->arch, call.number);
 	transfer_observe(&thread->transfer, &call, snapshot->arch, thread->tid, sp,
-			 look->counters.run_ns);
+			 look->stat.user_ticks);
 
 	AUTO_FREE char *kernel =
 		watch->options.kernel_stacks ? thread_read_file(thread, "stack") : NULL;
@@ -128,7 +128,7 @@ static bool spare_a_stop(struct look *look)
 	struct thread *thread = look->thread;
 	enum stack_source source = STACK_LAST_RUNNING;
 
-	if (transfer_continues(&thread->transfer, thread->tid, thread->clock_ns)) {
+	if (transfer_continues(&thread->transfer, thread->tid, look->stat.user_ticks)) {
 		stats->spared_in_transfer++;
 		source = STACK_UNCHANGED;
 	} else {

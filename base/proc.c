@@ -117,6 +117,7 @@ bool proc_stat_parse(const char *text, struct proc_stat *stat_out)
 		.flags = fields[FLAGS],
 		.cpu_ticks = fields[USER] + fields[SYSTEM],
 		.reaped_cpu_ticks = fields[REAPED_USER] + fields[REAPED_SYSTEM],
+		.user_ticks = fields[USER],
 		.threads = fields[THREADS],
 		.start_ticks = fields[START],
 		.processor = (int)fields[PROCESSOR],

@@ -29,6 +29,7 @@ struct proc_stat {
 	pid_t parent, group, session;
 	uint64_t flags;		   /* The kernel's PF_ bits. */
 	uint64_t cpu_ticks;	   /* User and system time, in sysconf(_SC_CLK_TCK) a second. */
+	uint64_t user_ticks;	   /* The user part of that. */
 	uint64_t reaped_cpu_ticks; /* The same, of the descendants that were waited for. */
 	uint64_t threads;
 	uint64_t start_ticks; /* Since boot. With the PID it tells one process from any other. */
