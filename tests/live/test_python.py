@@ -51,13 +51,15 @@ def test_samples_have_exactly_the_expected_frames_and_lines(lab, python):
     is_qualified = ask(python, "sys.version_info >= (3, 11)") == "True"
     expected = [(name if is_qualified else name.split(".")[-1], str(SCRIPTS / "scenes.py"),
                  line_at("scenes.py", mark)) for name, mark in EXACT]
-    profile = lab.record(settled(lab, scene(lab, python, "exact")), "--no-lines", samples=300,
-                         keep=was_seen)
+    recorder = lab.recorder(settled(lab, scene(lab, python, "exact")), "--no-lines", "-F", 999)
 
     def is_exact(sample):
         return sample.complete and expected == [(frame.name, frame.file, frame.line)
                                                 for frame in python_frames(sample)]
 
+    # A starved thread's one stack counts many times, so the share needs time to settle.
+    profile = recorder.wait_until(lambda so_far: so_far.count(was_seen) >= 300 and
+                                  so_far.share("samples", is_exact, was_seen) >= 0.999).stop()
     assert profile.share("samples", is_exact, was_seen) >= 0.99, profile
     assert not profile.count(lambda sample: sample.has(EVALUATOR))
 
