@@ -192,7 +192,8 @@ static bool is_past_interpreter(const struct raw_stack *stack)
 	for (size_t i = stack->frames.count; program && i > 0; i--) {
 		const struct region *region = stack->frames.items[i - 1].region;
 
-		if (region && region->module == program->module)
+		if (stack->frames.items[i - 1].is_named ||
+		    (region && region->module == program->module))
 			return true;
 	}
 	return false;
