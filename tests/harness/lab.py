@@ -182,6 +182,7 @@ class Lab:
     def recorder(self, target, *arguments, **options):
         """Starts recording a Process or a PID; with None, whatever the arguments name."""
         path = self.directory / f"profile-{len(self._processes)}.pb.gz"
+        path.unlink(missing_ok=True)  # After close() the name repeats, and would fool a wait.
         which = [] if target is None else ["-p", getattr(target, "pid", target)]
         self._processes.append(Recorder([*which, *arguments], path,
                                         **{"cwd": self.directory, **options}))
