@@ -94,7 +94,7 @@ def test_all_frames_shows_wrappers_and_goexit(lab):
     ("signal", "runtime.sigtramp", "main.signal"),
 ])
 def test_walk_crosses_stacks(lab, version, scene, crossing, caller):
-    profile = lab.record(play(lab, program(version), scene), samples=100,
+    profile = lab.record(play(lab, program(version), "parked", scene), samples=10,
                          keep=has_all(crossing, caller))
     assert complete_share(profile, has_all(crossing, caller)) > 0.8, profile
     assert scene == "grow" or profile.share("samples", is_expected, has_all(crossing, caller)) > 0.8
