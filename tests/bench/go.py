@@ -43,7 +43,7 @@ def agreement(lab):
     difference, name = max((abs(ours[name] - share), name)
                            for name, share in theirs.most_common(10))
     return Figure("Go: ten hottest against runtime/pprof, worst", difference, "points", at_most=3,
-                  detail=name)
+                  detail=f"{name}: {ours[name]:.1f}% against {theirs[name]:.1f}%")
 
 
 def compiler(lab):

@@ -7,9 +7,18 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+	_ "unsafe"
 )
 
 const rusageThread = 1
+
+// Preempting a locked thread makes it sleep, which would pass for a pause. These forbid that.
+//
+//go:linkname procPin runtime.procPin
+func procPin() int
+
+//go:linkname procUnpin runtime.procUnpin
+func procUnpin()
 
 func arguments() []string {
 	return os.Args[1:]
@@ -23,6 +32,8 @@ func timesSlept() int64 {
 
 // Between two readings of the clock, which are made on the system stack, it does some work.
 func watchClock(work int, asked *int32) (line []byte) {
+	procPin()
+	defer procUnpin()
 	slept, start := timesSlept(), time.Now()
 	for before := time.Since(start); atomic.SwapInt32(asked, 0) == 0; {
 		for i := 0; i < work; i++ {

@@ -4,6 +4,7 @@ package main
 import (
 	"crypto/sha256"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"sort"
 	"strconv"
@@ -33,6 +34,7 @@ func mapping() {
 }
 
 func selfProfile() {
+	runtime.UnlockOSThread()
 	file, _ := os.Create("self.pb.gz")
 	go func() {
 		readLine()
