@@ -10,7 +10,7 @@
 #include "base/clock.h"
 
 /* A thread that has not run for this long is no longer checked for having become runnable... */
-#define RECENT_NS (100 * NS_PER_MS)
+#define RECENT_NS (30 * NS_PER_MS)
 
 enum {
 	FEW_THREADS = 64, /* ...unless there are no more threads than this. */

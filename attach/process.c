@@ -12,12 +12,16 @@
 #include "base/map.h"
 
 /* Threads that have not run for this long share a fixed number of looks a second... */
-#define IDLE_NS NS_PER_S
+#define IDLE_NS (100 * NS_PER_MS)
 /* ...but none waits longer than this. */
-#define LONGEST_IDLE_INTERVAL_NS (250 * NS_PER_MS)
+#define LONGEST_IDLE_INTERVAL_NS (500 * NS_PER_MS)
+/* After this a thread is not worth the descriptors that make its next waking cheap to see. */
+#define LONG_IDLE_NS (5 * NS_PER_S)
+/* Idle threads' clocks are read at a checkpoint only if this much CPU time has no owner. */
+#define UNEXPLAINED_NS (2 * NS_PER_MS)
 
 enum {
-	IDLE_LOOKS_PER_S = 10000,
+	IDLE_LOOKS_PER_S = 4000,
 	CHEAP_CLOCK_THREADS = 64, /* The kernel adds up every thread for a process's clock. */
 	LINKS_OF_EMPTY_DIRECTORY = 2,
 	/* An exec by another thread can make the leader look dead for a moment. */
@@ -78,7 +82,8 @@ static void plan_next_look(struct watch *watch, struct thread *thread)
 	thread->due_ns = 0;
 	if (interval_ns <= watch->options.period_ns || !is_idle(watch, thread))
 		return;
-	thread_close_spare_files(thread);
+	if (watch->now.time_ns - thread->ran_ns > LONG_IDLE_NS)
+		thread_close_spare_files(thread);
 	thread->due_ns = watch->now.time_ns + interval_ns -
 			 (int64_t)random_below(&watch->random, interval_ns / 2);
 }
@@ -175,15 +180,28 @@ static void report_thread_clock(struct watch *watch, struct thread *thread)
 	}
 }
 
-void process_report_clocks(struct watch *watch, struct process *process)
+static void report_thread_clocks(struct watch *watch, struct process *process, bool idle)
 {
-	/* The process's first, so that time used in between is not taken for some unseen thread's.
-	 */
-	read_clock(process);
 	vec_each(thread, &process->threads) {
-		if ((*thread)->serial)
+		if ((*thread)->serial && is_idle(watch, *thread) == idle)
 			report_thread_clock(watch, *thread);
 		stops_serve(watch);
+	}
+}
+
+static int64_t unaccounted_ns(const struct process *process)
+{
+	return process->clock_ns - process->threads_cpu_ns;
+}
+
+void process_report_clocks(struct watch *watch, struct process *process, bool exactly)
+{
+	/* The process's first, so that time used in between is not taken for an unseen thread's. */
+	read_clock(process);
+	report_thread_clocks(watch, process, false);
+	if (exactly || unaccounted_ns(process) - process->swept_unaccounted_ns > UNEXPLAINED_NS) {
+		report_thread_clocks(watch, process, true);
+		process->swept_unaccounted_ns = unaccounted_ns(process);
 	}
 	report_about_process(watch, process, SIGHTING_PROCESS_CLOCK);
 }

@@ -20,7 +20,8 @@ struct process {
 
 	clockid_t clock;
 	int64_t clock_start_ns, clock_ns;
-	int64_t threads_cpu_ns; /* What its threads' clocks, living or not, account for. */
+	int64_t threads_cpu_ns;	      /* What its threads' clocks, living or not, account for. */
+	int64_t swept_unaccounted_ns; /* What they did not, when all were last read. */
 };
 
 struct watch {
