@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -24,6 +25,7 @@ int live_init(struct live *live, const struct options *options, const struct com
 		.options = options,
 		.notes = notes_create(),
 		.signal_fd = -1,
+		.bell_fd = -1,
 		.once = command->bit == FOR_DUMP,
 	};
 
@@ -95,6 +97,7 @@ bool live_start(struct live *live, struct sink *sink, struct error *err)
 		say_waiting(live->options);
 	live->signal_fd = signals_open(live->launch);
 	live->session = session_create(live->options, live->once, sink, live->notes);
+	live->bell_fd = signals_open_bell(live->launch);
 	if ((!live->launch || launch_release(live->launch, err)) &&
 	    targets_attach(live->targets, live->session, err) &&
 	    session_start(live->session, err)) {
@@ -130,6 +133,7 @@ static void suspend(struct live *live)
 /* While a command runs, what a signal means is up to the command. */
 static void take_signals(struct live *live)
 {
+	eventfd_read(live->bell_fd, &(eventfd_t){ 0 });
 	for (int signal; (signal = signals_take(live->signal_fd));) {
 		if (signal == SIGUSR1 && outputs_window_ns(live->options))
 			session_end_window(live->session);
@@ -159,7 +163,8 @@ static unsigned serve(struct live *live, int input_fd, int news_fd, int64_t time
 	struct pollfd events[SOURCE_COUNT] = {
 		[SOURCE_INPUT] = { input_fd, POLLIN, 0 },
 		[SOURCE_NEWS] = { news_fd, POLLIN, 0 },
-		[SOURCE_SIGNALS] = { live->signal_fd, POLLIN, 0 },
+		[SOURCE_SIGNALS] = { live->bell_fd < 0 ? live->signal_fd : live->bell_fd, POLLIN,
+				     0 },
 		[SOURCE_COMMAND] = { has_command(live) ? live->launch->control : -1, POLLIN, 0 },
 	};
 	struct timespec timeout = timespec_from_ns(MAX(timeout_ns, 0));

@@ -13,7 +13,7 @@ struct live {
 	struct targets *targets;
 	struct session *session;
 	struct totals totals; /* For session_get_totals(); final after live_finish(). */
-	int signal_fd;
+	int signal_fd, bell_fd;
 	int64_t start_ns;
 	bool once, stopping, was_interrupted;
 	void (*before_suspending)(void); /* May be NULL. */

@@ -1,6 +1,8 @@
 #include "cli/signals.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -12,13 +14,11 @@ static void add_all(sigset_t *set, const int *signals, size_t count)
 		sigaddset(set, signals[i]);
 }
 
-int signals_open(bool has_command)
+static sigset_t taken_signals(bool has_command)
 {
 	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH, SIGUSR1 };
 	static const int for_command[] = { SIGHUP, SIGUSR2, SIGALRM, SIGABRT,
 					   SIGPWR, SIGCONT, SIGTTIN, SIGTTOU };
-	/* SIGTTIN and SIGTTOU would stop sampler at a moment when it may hold a thread. */
-	static const int only_blocked[] = { SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU };
 	struct sigaction hang_up;
 	sigset_t set;
 
@@ -31,12 +31,49 @@ int signals_open(bool has_command)
 		for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
 			sigaddset(&set, signal);
 	}
+	return set;
+}
 
+int signals_open(bool has_command)
+{
+	/* SIGTTIN and SIGTTOU would stop sampler at a moment when it may hold a thread. */
+	static const int only_blocked[] = { SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU };
+	sigset_t set = taken_signals(has_command);
 	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	add_all(&set, only_blocked, ARRAY_SIZE(only_blocked));
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 	return fd;
+}
+
+struct bell {
+	sigset_t signals;
+	pthread_t taker;
+	int fd;
+};
+
+/* It lasts as long as the program. A signal that it hands on waits for its taker alone. */
+static void *ring_at_signals(void *argument)
+{
+	const struct bell *bell = argument;
+
+	for (int signal; sigwait(&bell->signals, &signal) == 0;) {
+		pthread_kill(bell->taker, signal);
+		eventfd_write(bell->fd, 1);
+	}
+	return NULL;
+}
+
+int signals_open_bell(bool has_command)
+{
+	struct bell bell = { taken_signals(has_command), pthread_self(),
+			     eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	pthread_t thread;
+
+	if (bell.fd >= 0 &&
+	    pthread_create(&thread, NULL, ring_at_signals, xmemdup(&bell, sizeof(bell))))
+		cleanup_close(&bell.fd);
+	return bell.fd;
 }
 
 void signals_release(void)

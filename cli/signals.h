@@ -10,6 +10,13 @@
  */
 int signals_open(bool has_command);
 
+/*
+ * Returns an eventfd that becomes readable when the signalfd does. Wait on that instead: whoever
+ * polls a signalfd is woken by every signal, and so would be in the middle of each of the tracer's
+ * stops. Call it once, on the thread that takes the signals. -1 if no thread can be started.
+ */
+int signals_open_bell(bool has_command);
+
 /* Once the session has finished: signals act as usual again, so a blocked write can be ended. */
 void signals_release(void);
 
