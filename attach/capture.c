@@ -6,11 +6,16 @@
 #include "attach/arch/cpu.h"
 #include "attach/report.h"
 #include "base/clock.h"
+#include "base/memory.h"
 
 /* From the timer's interrupt, which displaces a thread, to the tracer reading its clock. */
 #define WAKE_UP_NS (50 * NS_PER_US)
 /* A stop that took longer than this was held up by the thread's own running or waiting. */
 #define SLOW_STOP_NS (200 * NS_PER_US)
+
+enum {
+	REHEARSAL_BYTES = 8192
+};
 
 static bool is_job_control(int signal)
 {
@@ -102,6 +107,10 @@ static void report(const struct capture *capture, struct watch *watch, struct th
 	thread->stack_is_current = true;
 	thread->status.state = running ? STATE_RUNNING : STATE_RUNNABLE;
 	thread->status.syscall = capture->call.name;
+	if (watch->next_snapshot->chunks.count) {
+		thread->copied_address = watch->next_snapshot->chunks.items->address;
+		thread->copied_bytes = watch->next_snapshot->chunks.items->size;
+	}
 	report_snapshot(watch, thread, request->moment);
 	if (!request->next_moment.tick)
 		return;
@@ -128,4 +137,13 @@ void capture_finish(const struct capture *capture, struct watch *watch, struct t
 	watch->stats.cut_transfers += cut;
 	pacing_record_stop(&thread->pacing, now_ns, paused_ns, cut);
 	report(capture, watch, thread);
+}
+
+void capture_rehearse(struct watch *watch, const struct thread *thread)
+{
+	struct live_memory live = live_memory_of(thread->tid);
+	size_t size = MIN(thread->copied_bytes, REHEARSAL_BYTES);
+
+	memory_read(&live.memory, thread->copied_address,
+		    buffer_reserve(&report_prepare_snapshot(watch, thread)->bytes, size), size);
 }

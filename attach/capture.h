@@ -20,3 +20,6 @@ void capture_begin(struct capture *capture, struct watch *watch, struct thread *
 
 /* Once it runs again: reports the sample, and accounts for the pause and for any harm. */
 void capture_finish(const struct capture *capture, struct watch *watch, struct thread *thread);
+
+/* For a thread that is likely to be stopped next: warms the caches that its capture will need. */
+void capture_rehearse(struct watch *watch, const struct thread *thread);

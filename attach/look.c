@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "attach/arch/cpu.h"
+#include "attach/capture.h"
 #include "attach/executable.h"
 #include "attach/report.h"
 #include "attach/stops.h"
@@ -287,6 +288,9 @@ void look_at(struct watch *watch, struct thread *thread)
 
 	/* One that blocks on its way to a stop has been in that call since it was asked. */
 	look.moment = thread->request.owes_sample ? thread->request.moment : watch->now;
+	if (thread->status.state == STATE_RUNNING && thread->copied_bytes &&
+	    thread->attachment == DETACHED)
+		capture_rehearse(watch, thread);
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		if (try_look(&look))
 			return;

@@ -61,6 +61,7 @@ struct thread {
 	int64_t ran_ns, due_ns; /* When it was last seen to have run; when to look next. */
 	int64_t clock_ns, clock_read_ns, cpu_ns, reported_cpu_ns;
 
+	uint64_t copied_address, copied_bytes; /* The stack at its last stop. */
 	enum attachment attachment;
 	struct stop_request request;
 	struct pacing pacing;
