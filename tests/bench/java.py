@@ -2,7 +2,7 @@
 from statistics import median
 
 from bench import Figure
-from bench._measure import bare_stop, pauses_us, sampler, slowdown_percent
+from bench._measure import bare_stop, pauses_us, sampler, slowdown_figure
 from harness import java
 
 WORKER = java.in_thread("worker")
@@ -41,9 +41,8 @@ def crowd(lab):
     target = java.launch(lab, 21, "Crowd", 500)
     for _ in range(20):
         target.ask()
-    slowdown, detail = slowdown_percent(lab, target, lambda: int(target.ask()), pairs=120)
-    return Figure("a JVM with 500 threads slows by, at 99 Hz", slowdown, "%", at_most=1,
-                  detail=detail)
+    return slowdown_figure("a JVM with 500 threads slows by, at 99 Hz", lab, target,
+                           lambda: int(target.ask()), rounds=120, at_most=1)
 
 
 def run(lab):

@@ -5,7 +5,7 @@ import time
 from statistics import median
 
 from bench import Figure
-from bench._measure import oversubscribed, redis_load, slowdown_percent, start_redis
+from bench._measure import oversubscribed, redis_load, slowdown_figure, start_redis
 
 
 def under_perf(lab, target, timed_work):
@@ -32,12 +32,10 @@ def run(lab):
         return time.perf_counter() - start
 
     cases = [("fixed CPU work", worker, fixed_work, 40), ("redis requests", redis, requests, 120)]
-    for name, target, work, pairs in cases:
-        value, error = slowdown_percent(lab, target, work, pairs)
-        yield Figure(name, value, "%", at_most=1, detail=error)
+    for name, target, work, rounds in cases:
+        yield slowdown_figure(name, lab, target, work, rounds, at_most=1)
     if shutil.which("perf"):
         yield Figure("fixed CPU work under perf", under_perf(lab, worker, fixed_work), "%")
     with oversubscribed(lab):
-        for name, target, work, pairs in cases:
-            value, error = slowdown_percent(lab, target, work, pairs // 4 + 10)
-            yield Figure(name + ", oversubscribed", value, "%", detail=error)
+        for name, target, work, rounds in cases:
+            yield slowdown_figure(name + ", oversubscribed", lab, target, work, rounds // 4 + 10)

@@ -1,4 +1,5 @@
 /* bare_stop TID HZ SECONDS: the least that a ptrace sampler can do, as the benchmarks' peer. */
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -23,11 +24,17 @@ int main(int argc, char **argv)
 
 	pid_t tid = (pid_t)strtol(argv[1], NULL, 10);
 	long rate_hz = strtol(argv[2], NULL, 10);
+	sigset_t suspend;
 
+	/* Like sampler, it is suspended only between stops. */
+	sigemptyset(&suspend);
+	sigaddset(&suspend, SIGTSTP);
 	for (long left = (long)(strtod(argv[3], NULL) * (double)rate_hz); left > 0; left--) {
 		struct user_regs_struct registers = { 0 };
 
+		sigprocmask(SIG_UNBLOCK, &suspend, NULL);
 		usleep(1000000 / rate_hz);
+		sigprocmask(SIG_BLOCK, &suspend, NULL);
 		if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) ||
 		    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL))
 			return 1;
