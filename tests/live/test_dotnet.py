@@ -11,7 +11,8 @@ import pytest
 from harness.dotnet import (CALLEES, OUTER, SPIN, VERSIONS, compile_command, copy_scenes,
                             environment, home, is_expected, managed, on_thread, play, scenes)
 from harness.lab import wait_for
-from harness.stacks import only_x86, run_tool, under
+from harness.settling import settles
+from harness.stacks import has_code, only_x86, run_tool, under
 
 pytestmark = [pytest.mark.fetched, only_x86]
 each_version = pytest.mark.parametrize("version", VERSIONS)
@@ -55,10 +56,9 @@ def test_every_kind_of_code_has_exactly_its_callers(lab, version, is_tiered):
         """While it starts, the program is in code that is no scene."""
         return on_main(sample) and sample.names[0] == SPIN[1] and not sample.has(UNNAMED)
 
-    profile = record_until(lab, target, lambda profile: profile.count(counts) >= 500 and all(
+    is_exact = settles(is_expected, counts, 0.95, samples=500)
+    profile = record_until(lab, target, lambda profile: is_exact(profile) and all(
         profile.count(in_scene(scene)) for scene in CALLEES))
-    assert profile.share("cpu", is_expected, counts) > 0.9, profile.where(
-        lambda sample: counts(sample) and not is_expected(sample))
     assert {frame.file for sample in profile.where(in_scene("Library")) for frame in sample.frames
             if frame.name.endswith((".ForEach", ".Leaf"))} == {"System.Private.CoreLib.dll",
                                                                "Scenes.dll"}
@@ -74,9 +74,8 @@ def test_prologs_epilogs_and_a_replaced_frame_lose_and_add_no_caller(lab, versio
     def runs_own_code(sample):
         return sample.names[0] in OUTER
 
-    profile = lab.record(target, samples=1000, keep=runs_own_code, rate=2999)
-    assert profile.share("cpu", lambda sample: is_expected(sample, {"Endless": OUTER}),
-                         runs_own_code) > 0.95, profile
+    record_until(lab, target, settles(lambda sample: is_expected(sample, {"Endless": OUTER}),
+                                      runs_own_code, 0.98, samples=1000))
 
 
 @each_version
@@ -197,7 +196,7 @@ def test_frames_chooses_what_is_shown_of_the_runtime(lab):
 
     def whole_stacks(*arguments):
         def keep(sample):
-            return on_thread(target.pid)(sample) and sample.complete
+            return on_thread(target.pid)(sample) and has_code(sample) and sample.complete
         return lab.record(target, *arguments, samples=5, keep=keep).where(keep)
 
     target = play(lab, 10, "Gaps")

@@ -9,6 +9,7 @@ from harness import gos
 from harness.gos import CALLEES, CGO, SPIN, SYSTEM, is_expected, own, play, program
 from harness.lab import wait_for
 from harness.pprof import Profile
+from harness.settling import settles
 from harness.stacks import under
 from harness.system import cpu_ns
 
@@ -29,10 +30,6 @@ def has_all(*names):
 
 def chains(profile, keep):
     return {(*own(sample), sample.complete) for sample in profile.where(keep)}
-
-
-def complete_share(profile, keep):
-    return profile.share("samples", lambda sample: sample.complete, keep)
 
 
 def parked(sample):
@@ -94,10 +91,9 @@ def test_all_frames_shows_wrappers_and_goexit(lab):
     ("signal", "runtime.sigtramp", "main.signal"),
 ])
 def test_walk_crosses_stacks(lab, version, scene, crossing, caller):
-    profile = lab.record(play(lab, program(version), "parked", scene), samples=10,
-                         keep=has_all(crossing, caller))
-    assert complete_share(profile, has_all(crossing, caller)) > 0.8, profile
-    assert scene == "grow" or profile.share("samples", is_expected, has_all(crossing, caller)) > 0.8
+    good = (lambda sample: sample.complete) if scene == "grow" else is_expected
+    recorder = lab.recorder(play(lab, program(version), "parked", scene), "-F", 999)
+    recorder.wait_until(settles(good, has_all(crossing, caller), 0.9, samples=10)).stop()
 
 
 @EVERY_RELEASE
@@ -142,11 +138,13 @@ def test_c_that_cannot_be_walked_leaves_a_marked_gap(lab):
 
 
 def test_goroutine_parked_in_a_callback_keeps_its_go_callers(lab):
-    keep = has_all("main.callback", "runtime.chanrecv")
+    def keep(sample):
+        return parked(sample) and has_all("main.callback", "runtime.chanrecv")(sample)
+
     target = play(lab, program(SYSTEM, CGO, ()), "park-under-c")
     profile = lab.record(target, "--tasks", samples=1, keep=keep)
     assert all(has_all("[missing C frames]", "main.parkUnderC")(sample) and sample.complete
-               for sample in profile.where(lambda sample: keep(sample) and parked(sample)))
+               for sample in profile.where(keep))
 
 
 @EVERY_RELEASE

@@ -9,6 +9,7 @@ import pytest
 from harness import java
 from harness.java import VERSIONS, in_thread, is_java, is_whole, methods
 from harness.lab import PATIENCE_S, TARGETS, build, wait_for
+from harness.settling import settles
 from harness.system import status, switches
 
 pytestmark = pytest.mark.fetched
@@ -27,14 +28,15 @@ def has_run(*names):
     return lambda profile: all(profile.count(lambda s: s.has(name)) for name in names)
 
 
+def not_inlined(method):
+    """A leaf that has been inlined is charged to its caller, so a wait for it might never end."""
+    return f"-XX:CompileCommand=dontinline,{method}"
+
+
 def mostly(good, stacks):
-    """
-    A starved thread's one stack counts many times, so a share settles only in the long run. The
-    long run is over 99%, and the wait ends once many different stacks show 95%.
-    """
+    """The long run is over 99%, and the wait ends once many different stacks show 95%."""
     return lambda profile: (len({tuple(s.frames) for s in profile.where(WORKER)}) >= stacks and
-                            profile.count(WORKER) >= 500 and
-                            profile.share("samples", good, WORKER) >= 0.95)
+                            settles(good, WORKER, 0.95, samples=500)(profile))
 
 
 def plain(name):
@@ -172,7 +174,7 @@ def test_java_frames_follow_a_gap_where_native_code_cannot_be_unwound(lab):
 
 def test_a_foreign_function_and_its_upcall_are_followed_from_a_source_file(lab):
     target = lab.launch(java.tool(25), "-Xmx256m", "--enable-native-access=ALL-UNNAMED",
-                        TARGETS / "Foreign.java")
+                        not_inlined("Foreign::compare"), TARGETS / "Foreign.java")
     recorder = lab.recorder(target, "-F", 999)
     recorder.wait_for_samples(100, lambda sample: is_whole(sample) and in_order(sample, [
         "Foreign.compare", "[upcall_stub]", "bsearch", "Foreign.main"]))
@@ -191,7 +193,8 @@ def test_frames_all_shows_the_plumbing_and_frames_native_no_java(lab):
 @pytest.mark.parametrize("version", [21, 25])
 def test_a_virtual_thread_shows_its_carrier_and_marks_frames_left_in_the_heap(lab, version):
     carrier = ["jdk.internal.vm.Continuation.run", "java.util.concurrent.ForkJoinWorkerThread.run"]
-    recorder = lab.recorder(java.launch(lab, version, "Virtual"), "-F", 999)
+    target = java.launch(lab, version, "Virtual", flags=[not_inlined("lab.Virtual::resumed")])
+    recorder = lab.recorder(target, "-F", 999)
     recorder.wait_for_samples(100, lambda s: is_whole(s) and in_order(s, [
         "lab.Virtual.steady", "java.lang.VirtualThread.run", *carrier]))
     recorder.wait_for_samples(100, lambda s: s.complete and in_order(s, [
@@ -201,7 +204,7 @@ def test_a_virtual_thread_shows_its_carrier_and_marks_frames_left_in_the_heap(la
 @pytest.mark.parametrize("version, flags", [(8, ["-Xint"]), (17, ["-Xint"]), (25, ["-Xbatch"])],
                          ids=str)
 def test_a_class_in_the_place_of_an_unloaded_one_never_gets_its_name(lab, version, flags):
-    target = java.launch(lab, version, "Reloads", flags=flags)
+    target = java.launch(lab, version, "Reloads", flags=[*flags, not_inlined("*::step")])
     recorder = lab.recorder(target, "-F", 999)
     for number in range(1, 5):
         recorder.wait_until(has_run(f"lab.Reloads$Plugin{number:04}.step"))

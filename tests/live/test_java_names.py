@@ -89,7 +89,7 @@ def test_ps_and_n_need_no_shared_perf_memory(lab, version):
     entry = listed(lab, jvm.pid)
     assert (entry["runtime"], entry["name"]) == ("java", simple(name))
     assert re.fullmatch(r"8u\d+" if version == 8 else rf"{version}(\.\d+)*", entry["version"])
-    assert f"{name}.main" in lab.sampler("dump", "-n", name).stdout
+    wait_for(lambda: f"{name}.main" in lab.sampler("dump", "-n", name).stdout, "main in a dump")
 
 
 def test_a_jar_names_its_jvm_even_with_spaces_in_its_path(lab):
