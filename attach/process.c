@@ -224,8 +224,18 @@ void process_report_gap(struct watch *watch, struct process *process)
 	}
 }
 
+static bool has_exited(const struct process *process)
+{
+	size_t threads = count_threads(process);
+	struct proc_stat stat;
+
+	return !threads || (threads == 1 && (!proc_stat_read(process->pid, &stat) ||
+					     stat.flags & PROC_FLAG_EXITING));
+}
+
 void process_close(struct watch *watch, struct process *process)
 {
+	process->lifeless_ticks += has_exited(process); /* It may have, since the last tick. */
 	vec_each(thread, &process->threads) {
 		look_end_thread(watch, *thread);
 		thread_destroy(*thread);
