@@ -204,13 +204,8 @@ bool live_finish(struct live *live, struct error *err)
 	bool finished = session_finish(live->session, err);
 
 	session_get_totals(live->session, &live->totals);
-	if (!targets_check_found(live->targets, err))
-		return false;
-	if (!live->totals.threads && live->options->thread_glob)
-		return error_set(err,
-				 "no thread's name matched '%s'. 'sampler dump' lists the threads",
-				 live->options->thread_glob);
-	return finished;
+	return targets_check_found(live->targets, err) &&
+	       targets_check_threads(live->targets, live->totals.threads, err) && finished;
 }
 
 void live_say_notes(struct live *live)

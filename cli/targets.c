@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/finding/family.h"
 #include "cli/finding/search.h"
+#include "cli/finding/thread_glob.h"
 #include "cli/terminal.h"
 
 #define NAME_INTERVAL_NS (20 * NS_PER_MS)
@@ -34,7 +35,8 @@ struct targets {
 	pid_list waiting; /* For the session. */
 	pid_t first;
 	size_t refusals;
-	struct error refusal; /* The first. */
+	struct error refusal;	     /* The first. */
+	struct buffer thread_advice; /* Empty if --thread had a match at the start. */
 };
 
 static bool check_launch(const struct options *options, const char *command_name, struct error *err)
@@ -121,6 +123,7 @@ void targets_destroy(struct targets *targets)
 	search_deinit(&targets->search);
 	family_deinit(&targets->family);
 	vec_deinit(&targets->waiting);
+	buffer_deinit(&targets->thread_advice);
 	free(targets->command_line);
 	free(targets);
 }
@@ -244,12 +247,32 @@ static bool add_waiting(struct targets *targets, struct error *err)
 	return added;
 }
 
+static void explain_thread_glob(struct targets *targets)
+{
+	const char *glob = targets->options->thread_glob;
+	AUTO_FREE char *cut = thread_glob_for_kernel(glob);
+	/* A command that has not begun has no threads of its own. */
+	const pid_list *pids = targets->launch ? &(pid_list){ 0 } : &targets->waiting;
+
+	if (strcmp(cut, glob) != 0)
+		notes_add(targets->notes,
+			  "the kernel keeps %d bytes of a thread's name, so --thread takes every "
+			  "thread whose name begins with '%s'",
+			  KERNEL_NAME_LENGTH, cut);
+	if (thread_glob_describe_miss(glob, pids, &targets->thread_advice) && pids->count &&
+	    !targets->once && !targets->options->quiet)
+		say("waiting for a thread named %s. %s", glob,
+		    buffer_text(&targets->thread_advice));
+}
+
 bool targets_attach(struct targets *targets, struct session *session, struct error *err)
 {
 	int64_t duration_ns = targets->options->duration_ns;
 
 	targets->session = session;
 	targets->end_ns = duration_ns ? clock_now_ns() + duration_ns : INT64_MAX;
+	if (targets->options->thread_glob)
+		explain_thread_glob(targets);
 	return add_waiting(targets, err) || !targets->options->pids.count;
 }
 
@@ -362,6 +385,16 @@ bool targets_check_found(const struct targets *targets, struct error *err)
 		buffer_add_text(&text, "; ");
 	}
 	return error_set(err, "%ssee 'sampler ps'", buffer_text(&text));
+}
+
+bool targets_check_threads(const struct targets *targets, int64_t thread_count, struct error *err)
+{
+	const struct buffer *advice = &targets->thread_advice;
+
+	if (thread_count || !targets->options->thread_glob)
+		return true;
+	error_set(err, "no thread's name matched '%s'", targets->options->thread_glob);
+	return advice->size && error_advise(err, "%.*s", (int)advice->size, advice->bytes);
 }
 
 struct left_out targets_left_out(const struct targets *targets)

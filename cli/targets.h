@@ -33,6 +33,9 @@ void targets_conclude(struct targets *targets);
 /* Fails, offering near names, if there has never been a process to look at. */
 bool targets_check_found(const struct targets *targets, struct error *err);
 
+/* Fails, offering the names that there were, if --thread matched none. */
+bool targets_check_threads(const struct targets *targets, int64_t thread_count, struct error *err);
+
 /* What descendants that were not recorded amount to. Known once it has concluded. */
 struct left_out {
 	size_t processes;

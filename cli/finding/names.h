@@ -4,6 +4,10 @@
 #include "base/proc.h"
 #include "unwind/runtimes/survey.h"
 
+enum {
+	KERNEL_NAME_LENGTH = 15
+};
+
 /* The most telling first, and none twice. */
 typedef VEC(char *) name_list;
 

@@ -10,6 +10,7 @@
 #include "attach/permit.h"
 #include "attach/tracer.h"
 #include "base/clock.h"
+#include "cli/finding/thread_glob.h"
 #include "cli/outputs.h"
 #include "cli/recording/ledger.h"
 #include "cli/recording/outlet.h"
@@ -42,6 +43,7 @@ struct walked {
 
 struct session {
 	struct unwind_options unwind_options;
+	char *thread_glob;
 	struct tracer *tracer;
 	struct unwinder *unwinder;
 	struct task_sampler *tasks; /* NULL without --tasks. */
@@ -253,9 +255,11 @@ struct session *session_create(const struct options *options, bool once, struct 
 		.keep_rate = options->rate_hz,
 		.once = once,
 		.kernel_stacks = options->kernel,
-		.thread_glob = options->thread_glob,
 	};
 
+	if (options->thread_glob)
+		tracer_options.thread_glob = session->thread_glob =
+			thread_glob_for_kernel(options->thread_glob);
 	session->unwind_options = (struct unwind_options){
 		.debug_dirs = options->debug_dirs.items,
 		.debug_dir_count = options->debug_dirs.count,
@@ -295,6 +299,7 @@ void session_destroy(struct session *session)
 	channel_deinit(&session->unwalked);
 	channel_deinit(&session->unnamed);
 	vec_deinit(&session->frames);
+	free(session->thread_glob);
 	close(session->news_fd);
 	free(session);
 }

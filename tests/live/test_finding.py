@@ -55,6 +55,15 @@ def test_one_that_ends_early_keeps_its_samples_and_the_last_ends_the_recording(l
     assert f"(PID {first.pid}), exited" in profile.messages
 
 
+def test_one_that_ends_after_the_last_tick_is_said_to_have_exited(lab):
+    first, second = start_kin(lab), start_kin(lab)
+    recorder = lab.recorder(f"{first.pid},{second.pid}", "-F", 1)
+    recorder.wait_until(has_pids(first, second))
+    first.end()
+    messages = recorder.stop().messages
+    assert f"(PID {first.pid}), exited" in messages and f"(PID {second.pid})\n" in messages
+
+
 def test_names_and_pids_mix_and_a_name_without_a_match_is_noted(lab):
     name, absent = unique_name(), unique_name()
     named, both, numbered = start_kin(lab, name), start_kin(lab, name), start_kin(lab)
@@ -295,6 +304,17 @@ def test_a_thread_glob_leaves_other_threads_alone(lab):
 
 
 def test_a_thread_glob_that_matches_nothing_is_an_error(lab):
-    result = lab.sampler("-p", start_kin(lab).pid, "--thread", "absent", "-d", "0.05")
+    target = start_kin(lab, "present")
+    result = lab.sampler("-p", target.pid, "--thread", "absent", "-d", "0.05")
     assert result.returncode == 1
-    assert "no thread's name matched 'absent'" in result.stderr
+    for start in ("waiting for a thread named absent", "no thread's name matched 'absent'"):
+        assert re.search(f"{start}. .* kernel's names, of up to 15 bytes: 'present'", result.stderr)
+
+
+def test_a_thread_is_found_by_a_name_that_the_kernel_has_cut(lab):
+    target = start_kin(lab)
+    target.ask("idle 2")
+    target.ask("name order-processor-main")
+    result = lab.sampler("dump", "-p", target.pid, "--thread", "order-processor-main")
+    assert result.stdout.splitlines()[0].endswith(": 1 thread"), result.stderr
+    assert "every thread whose name begins with 'order-processor'" in result.stderr

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "cli/finding/names.h"
 #include "cli/finding/script.h"
+#include "cli/finding/thread_glob.h"
 #include "tests/unit/unit.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -65,6 +66,27 @@ TEST(near_names_are_typos_and_parts)
 	assert_int_equal(names_distance("redis", "redis-server"), 7);
 	assert_true(names_distance("redis", "bash") < 0);
 	assert_true(names_distance("go", "cargo") < 0);
+}
+
+TEST(thread_glob_is_cut_where_the_kernel_cuts_a_name)
+{
+	static const char *const cases[][2] = {
+		{ "worker", "worker" },
+		{ "order-processor", "order-processor" },
+		{ "order-processor*", "order-processor*" },
+		{ "http-nio-8080-exec-12", "http-nio-8080-e" },
+		{ "http-nio-8?8?-exec-*", "http-nio-8?8?-e" },
+		{ "http-nio-*-exec-12-or-longer", "http-nio-*-exec-12-or-longer" },
+		{ "[!]a][[:digit:]x]\\*456789012345678", "[!]a][[:digit:]x]\\*456789012345" },
+		{ "[2345678901234567", "[23456789012345" },
+		{ "12345678901234\\", "12345678901234\\" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *cut = thread_glob_for_kernel(cases[i][0]);
+
+		assert_string_equal(cut, cases[i][1]);
+	}
 }
 
 TEST(any_command_line_gives_distinct_names_that_are_not_empty)
