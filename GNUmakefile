@@ -14,10 +14,13 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 VERSION := $(shell cat packaging/VERSION)
 
-PACKAGES := libdw libelf libprotobuf-c zlib liblzma yajl ncursesw
+# libdeflate only inflates debug data faster than zlib does, and not every system has it.
+LIBDEFLATE ?= $(shell $(PKG_CONFIG) --exists libdeflate && echo libdeflate)
+PACKAGES := libdw libelf libprotobuf-c zlib liblzma libzstd yajl ncursesw $(LIBDEFLATE)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 OWN_CFLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -I. -I$(BUILD)/generated $(WARNINGS) \
-	$(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags $(PACKAGES) | \
+	$(if $(WERROR),-Werror) $(if $(LIBDEFLATE),-DHAVE_LIBDEFLATE) \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) | \
 	sed 's/-D_[A-Z_]*SOURCE[=0-9]*//g')
 OWN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -ldl -lrt -lm -pthread
 

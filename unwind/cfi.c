@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "unwind/cfi_row.h"
+#include "unwind/packing.h"
 
 enum {
 	MAX_TABLE_BYTES = 256 << 20,
@@ -109,41 +110,31 @@ static void read_eh_frame(struct cfi *cfi, Elf *elf, struct cfi_section *frames)
 	cfi->damaged |= !frames->size;
 }
 
-static bool decompress(Elf_Scn *section, const GElf_Shdr *header, bool old_style)
-{
-	GElf_Chdr compression;
-	uint64_t size;
-
-	if (old_style) {
-		Elf_Data *data = elf_rawdata(section, NULL);
-
-		if (!data || data->d_size < 4 + sizeof(size))
-			return false;
-		memcpy(&size, (char *)data->d_buf + 4, sizeof(size));
-		return be64toh(size) <= MAX_TABLE_BYTES && elf_compress_gnu(section, 0, 0) >= 0;
-	}
-	return !(header->sh_flags & SHF_COMPRESSED) ||
-	       (gelf_getchdr(section, &compression) && compression.ch_size <= MAX_TABLE_BYTES &&
-		elf_compress(section, 0, 0) >= 0);
-}
-
 static void read_debug_frame(struct cfi *cfi, Elf *elf, struct cfi_section *frames)
 {
+	int fd = cfi->module->fd;
 	GElf_Shdr header;
-	Elf_Scn *usual = find_section(elf, ".debug_frame", &header);
-	Elf_Scn *section = usual ?: find_section(elf, ".zdebug_frame", &header);
+	const char *name = find_section(elf, ".debug_frame", &header)	 ? ".debug_frame"
+			   : find_section(elf, ".zdebug_frame", &header) ? ".zdebug_frame"
+									 : NULL;
+	struct packing packing;
+	struct error ignored;
 
-	if (!section)
+	if (!name)
 		return;
-
-	Elf_Data *data = decompress(section, &header, !usual) ? elf_getdata(section, NULL) : NULL;
-
-	if (!data || !data->d_buf) {
+	if (!packing_read(fd, elf, &header, name, &packing, &ignored) ||
+	    packing.size_bytes > MAX_TABLE_BYTES) {
 		cfi->damaged = true;
 		return;
 	}
-	frames->bytes = xmemdup(data->d_buf, data->d_size);
-	frames->size = data->d_size;
+
+	char *bytes = xmalloc(packing.size_bytes);
+
+	frames->bytes = bytes;
+	if (packing_unpack(fd, &packing, bytes, &ignored))
+		frames->size = packing.size_bytes;
+	else
+		cfi->damaged = true;
 }
 
 static void load_table(struct cfi *cfi, enum table_kind kind)

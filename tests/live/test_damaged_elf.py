@@ -75,6 +75,18 @@ def test_section_that_claims_to_unpack_to_terabytes_is_not_unpacked(tmp_path):
     assert leaf == ("outer", "", "", 0) and "of memory left for it" in notes
 
 
+@pytest.mark.parametrize("method", ["zlib", "zstd"])
+@pytest.mark.parametrize("field, change, reason", [
+    (0, 7, "is unknown"), (8, 1, "compressed data is damaged"), (8, -1, "data is damaged")])
+def test_wrong_compression_header_costs_lines_and_is_noted(tmp_path, method, field, change, reason):
+    tool("objcopy", f"--compress-debug-sections={method}", program(), tmp_path / "packed")
+    image = Image(tmp_path / "packed")
+    offset = image.contents[".debug_info"][0] + field
+    image.put(offset, struct.unpack_from("<Q", image.bytes, offset)[0] + change)
+    leaf, notes = leaf_and_notes(image.save(tmp_path / "wrong"), program())
+    assert leaf == ("outer", "", "", 0) and reason in notes
+
+
 def test_large_compressed_section_gives_lines_and_its_damage_is_noted(tmp_path):
     """Past 256 KiB compressed, a section is inflated on another thread."""
     padded, strings = tmp_path / "padded", tmp_path / "strings"

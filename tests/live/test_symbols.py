@@ -1,6 +1,7 @@
 """Which name, file and line an address gets."""
 import platform
 import re
+import struct
 
 import pytest
 
@@ -27,8 +28,25 @@ def test_inlined_frames_have_names_files_and_lines(flags):
     check_inlined_chain(build("named.c", *flags.split()))
 
 
+@pytest.mark.parametrize("flags", ["-g", "-g -gdwarf-4"])
+def test_debug_data_may_be_compressed_with_zstd(tmp_path, flags):
+    tool("objcopy", "--compress-debug-sections=zstd", build("named.c", *flags.split()),
+         tmp_path / "program")
+    assert "ZSTD" in tool("readelf", "-t", tmp_path / "program")
+    check_inlined_chain(tmp_path / "program")
+
+
 def test_debug_data_without_address_index_is_used(tmp_path):
     tool("objcopy", "-R", ".debug_aranges", build("named.c", "-g"), tmp_path / "program")
+    check_inlined_chain(tmp_path / "program")
+
+
+@pytest.mark.parametrize("kind", ["garbage", "wrong unit"])
+def test_wrong_address_index_costs_nothing(tmp_path, kind):
+    everything = struct.pack("<IHIBB4xQQ16x", 44, 2, 1 << 30, 8, 0, 1 << 12, 1 << 40)
+    (tmp_path / "index").write_bytes(b"\xfe" * 99 if kind == "garbage" else everything)
+    tool("objcopy", "--update-section", f".debug_aranges={tmp_path / 'index'}",
+         build("named.c", "-g"), tmp_path / "program")
     check_inlined_chain(tmp_path / "program")
 
 

@@ -87,7 +87,8 @@ def test_code_in_a_later_segment(lab):
     assert middle.mapping != leaf.mapping
 
 
-@pytest.mark.parametrize("flags", ["-g", "-g -gz", "-g -gz=zlib-gnu"])
+@pytest.mark.parametrize("flags", ["-g", "-g -gz", "-g -gz=zlib-gnu",
+                                   "-g -Wl,--compress-debug-sections=zstd"])
 def test_debug_frame_serves_where_eh_frame_is_missing(lab, flags):
     # These functions never return and keep no frame pointer, so nothing else could serve.
     variant = f"cc {flags} -fomit-frame-pointer {' '.join(NO_CFI)}"

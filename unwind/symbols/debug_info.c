@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/cursor.h"
+#include "base/map.h"
 #include "unwind/symbols/ranges.h"
 
 enum {
@@ -21,7 +22,6 @@ struct instance {
 
 struct unit {
 	Dwarf_Die die;
-	bool decoded;
 	VEC(struct instance) instances; /* A caller comes before what is inlined into it. */
 	range_list ranges;		/* Their values index `instances`. */
 	Dwarf_Files *files;		/* NULL without a usable line table. */
@@ -29,26 +29,15 @@ struct unit {
 
 struct debug_info {
 	struct dwarf_file main, shared;
-	uint64_t code_start;
-	VEC(struct unit) units;
-	range_list ranges; /* Their values index `units`. */
+	struct map units; /* Those that were decoded, by 1 + the offset of their entry. */
+	/* The values are offsets within units. The second list is made when the first fails. */
+	range_list announced, listed;
+	bool has_listed;
 	struct dwarf_names names;
 	struct effort effort;
 	size_t decoded_bytes;
 	bool damaged;
 };
-
-/* Linkers keep the debug data of discarded functions, and give it addresses at or near 0. */
-static uint64_t lowest_code_address(const struct elf_file *file)
-{
-	uint64_t lowest = UINT64_MAX;
-
-	vec_each(section, &file->sections) {
-		if (section->header.sh_flags & SHF_EXECINSTR)
-			lowest = MIN(lowest, section->header.sh_addr);
-	}
-	return lowest == UINT64_MAX ? 1 : MAX(lowest, 1);
-}
 
 /* Returns whether the entry has any code. */
 static bool add_ranges(struct debug_info *info, Dwarf_Die *die, range_list *ranges, uint64_t value)
@@ -59,32 +48,71 @@ static bool add_ranges(struct debug_info *info, Dwarf_Die *die, range_list *rang
 
 	while (ranges->count < RANGES_MAX && effort_step(&info->effort) &&
 	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-		if (start >= info->code_start)
+		if (start >= info->main.code_start)
 			ranges_add(ranges, start, end, value);
 	}
 	info->damaged |= ranges->count == RANGES_MAX;
 	return ranges->count > before;
 }
 
-/* From the units themselves, because .debug_aranges is often absent or covers only some. */
+/* The size of a DWARF table, and with it the size of the offsets in it. */
+static uint64_t take_length(struct cursor *cursor, size_t *offset_bytes_out)
+{
+	uint64_t length = cursor_uint(cursor, 4);
+
+	*offset_bytes_out = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
+	return length == DWARF3_LENGTH_64_BIT ? cursor_uint(cursor, 8) : length;
+}
+
+static void announce_unit(struct debug_info *info, struct cursor *aranges)
+{
+	const uint8_t *head = aranges->next;
+	size_t offset_bytes;
+	uint64_t length = take_length(aranges, &offset_bytes);
+	const uint8_t *bytes = cursor_take(aranges, length);
+	struct cursor set = cursor_over(bytes, bytes ? length : 0);
+	unsigned version = cursor_uint(&set, 2);
+	uint64_t unit_offset = cursor_uint(&set, offset_bytes);
+	size_t word = cursor_uint(&set, 1), segment_bytes = cursor_uint(&set, 1);
+
+	if (version != 2 || (word != 4 && word != 8) || segment_bytes)
+		return;
+	cursor_take(&set, -(size_t)(set.next - head) % (2 * word));
+	while (cursor_left(&set) >= 2 * word && info->announced.count < RANGES_MAX) {
+		uint64_t start = cursor_uint(&set, word), size = cursor_uint(&set, word);
+
+		if (start >= info->main.code_start)
+			ranges_add(&info->announced, start, start + size, unit_offset);
+	}
+}
+
+/* .debug_aranges is quick to read, but often absent, and may cover only some units. */
+static void announce_units(struct debug_info *info)
+{
+	for (struct cursor aranges = info->main.aranges;
+	     cursor_left(&aranges) && effort_step(&info->effort);)
+		announce_unit(info, &aranges);
+	ranges_sort(&info->announced);
+}
+
 static void list_units(struct debug_info *info)
 {
-	struct unit unit = { 0 };
 	Dwarf_CU *handle = NULL;
+	Dwarf_Die die;
 	uint8_t type;
 	int status;
 
+	info->has_listed = true;
 	/* Asking for the split unit too would make libdw open a path that the file names. */
-	while (!(status = dwarf_get_units(info->main.dwarf, handle, &handle, NULL, &type, &unit.die,
+	while (!(status = dwarf_get_units(info->main.dwarf, handle, &handle, NULL, &type, &die,
 					  NULL)) &&
 	       effort_step(&info->effort)) {
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-		    add_ranges(info, &unit.die, &info->ranges, info->units.count))
-			vec_push(&info->units, unit);
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			add_ranges(info, &die, &info->listed, dwarf_dieoffset(&die));
 		info->damaged |= !type;
 	}
 	info->damaged |= status < 0;
-	ranges_sort(&info->ranges);
+	ranges_sort(&info->listed);
 }
 
 struct debug_info *debug_info_create(struct dwarf_file *main, struct dwarf_file *shared)
@@ -96,9 +124,8 @@ struct debug_info *debug_info_create(struct dwarf_file *main, struct dwarf_file 
 	*main = *shared = (struct dwarf_file){ 0 };
 	if (info->shared.dwarf)
 		dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-	info->code_start = lowest_code_address(&info->main.file);
 	effort_begin(&info->effort);
-	list_units(info);
+	announce_units(info);
 	return info;
 }
 
@@ -106,12 +133,16 @@ void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
-	vec_each(unit, &info->units) {
+	map_each(slot, &info->units) {
+		struct unit *unit = slot->pointer;
+
 		vec_deinit(&unit->instances);
 		vec_deinit(&unit->ranges);
+		free(unit);
 	}
-	vec_deinit(&info->units);
-	vec_deinit(&info->ranges);
+	map_deinit(&info->units);
+	vec_deinit(&info->announced);
+	vec_deinit(&info->listed);
 	dwarf_names_deinit(&info->names);
 	dwarf_file_close(&info->main);
 	dwarf_file_close(&info->shared);
@@ -175,20 +206,12 @@ static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die
 	info->damaged |= status < 0;
 }
 
-static bool line_program_fits(const Elf_Data *programs, Dwarf_Word offset)
+static bool line_program_fits(struct cursor program, Dwarf_Word offset)
 {
-	if (!programs || !programs->d_buf)
-		return false;
-
-	struct cursor program = cursor_over(programs->d_buf, programs->d_size);
+	size_t offset_bytes;
 
 	cursor_take(&program, offset);
-
-	uint64_t size = cursor_uint(&program, 4);
-
-	if (size == DWARF3_LENGTH_64_BIT)
-		size = cursor_uint(&program, 8);
-	return !program.failed && size <= LINE_PROGRAM_MAX_BYTES;
+	return take_length(&program, &offset_bytes) <= LINE_PROGRAM_MAX_BYTES && !program.failed;
 }
 
 static void decode_lines(struct debug_info *info, struct unit *unit)
@@ -210,12 +233,30 @@ static void decode_lines(struct debug_info *info, struct unit *unit)
 
 static void decode_unit(struct debug_info *info, struct unit *unit)
 {
-	unit->decoded = true;
 	decode_lines(info, unit);
 	index_children(info, unit, &unit->die, NO_CALLER, 0);
 	ranges_sort(&unit->ranges);
 	info->decoded_bytes += ranges_size_bytes(&unit->ranges) +
 			       unit->instances.capacity * sizeof(struct instance);
+}
+
+static struct unit *unit_around(struct debug_info *info, Dwarf_Off offset)
+{
+	Dwarf_Die within, die;
+
+	if (!dwarf_offdie(info->main.dwarf, offset, &within) ||
+	    !dwarf_diecu(&within, &die, NULL, NULL))
+		return NULL;
+
+	uint64_t key = 1 + dwarf_dieoffset(&die);
+	struct unit *unit = map_get_pointer(&info->units, key);
+
+	if (!unit) {
+		unit = xmemdup(&(struct unit){ .die = die }, sizeof(*unit));
+		map_put_pointer(&info->units, key, unit);
+		decode_unit(info, unit);
+	}
+	return unit;
 }
 
 static uint32_t innermost_instance(const struct unit *unit, uint64_t address)
@@ -309,21 +350,29 @@ static void find_in_unit(struct debug_info *info, struct unit *unit, uint64_t ad
 	}
 }
 
-void debug_info_find(struct debug_info *info, uint64_t address, source_frame_list *frames)
+static void find_by_ranges(struct debug_info *info, const range_list *ranges, uint64_t address,
+			   source_frame_list *frames)
 {
 	const struct range *range = NULL;
 
-	frames->count = 0;
-	effort_begin(&info->effort);
 	while (!frames->count && !info->effort.exhausted &&
-	       (range = ranges_next_holding(&info->ranges, address, range))) {
-		struct unit *unit = &info->units.items[range->value];
+	       (range = ranges_next_holding(ranges, address, range))) {
+		struct unit *unit = unit_around(info, range->value);
 
-		if (!unit->decoded)
-			decode_unit(info, unit);
-		find_in_unit(info, unit, address, frames);
+		if (unit)
+			find_in_unit(info, unit, address, frames);
 		effort_charge(&info->effort);
 	}
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, source_frame_list *frames)
+{
+	frames->count = 0;
+	effort_begin(&info->effort);
+	find_by_ranges(info, &info->announced, address, frames);
+	if (!frames->count && !info->has_listed)
+		list_units(info);
+	find_by_ranges(info, &info->listed, address, frames);
 	if (info->effort.exhausted)
 		frames->count = 0; /* They may be from half an index. */
 }
@@ -336,5 +385,6 @@ bool debug_info_is_damaged(const struct debug_info *info)
 size_t debug_info_size_bytes(const struct debug_info *info)
 {
 	return info->main.size_bytes + info->shared.size_bytes + info->decoded_bytes +
-	       ranges_size_bytes(&info->ranges) + dwarf_names_size_bytes(&info->names);
+	       ranges_size_bytes(&info->announced) + ranges_size_bytes(&info->listed) +
+	       dwarf_names_size_bytes(&info->names);
 }

@@ -1,171 +1,216 @@
+/*
+ * libdw gets an ELF image made here, with only the needed sections, already unpacked. Given the
+ * real file it would inflate every debug section, slowly, and follow .gnu_debugaltlink to any path.
+ */
 #include "unwind/symbols/dwarf_file.h"
 
-#include <endian.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 
-#include "base/cursor.h"
 #include "base/text.h"
+#include "unwind/packing.h"
 
 enum {
-	WORTH_A_THREAD_BYTES = 256 << 10, /* Compressed. */
+	WORTH_A_THREAD_BYTES = 256 << 10, /* Of the largest section, as it is stored. */
 	UNITS_MAX = 1 << 18,
 	UNIT_BYTES = 1024, /* About what libdw keeps for each. */
+	SECTION_ALIGNMENT = 8,
+	/* They save page faults, but to find many the kernel might move the target's pages. */
+	HUGE_PAGES_MAX_BYTES = 16 << 20,
 };
+
+static const char needed[][24] = {
+	".debug_info",	   ".debug_abbrev",	 ".debug_str",	".debug_line",
+	".debug_line_str", ".debug_str_offsets", ".debug_addr", ".debug_ranges",
+	".debug_rnglists", ".debug_aranges",
+};
+
+struct image_head {
+	Elf64_Ehdr file;
+	Elf64_Shdr none, names, sections[ARRAY_SIZE(needed)];
+	char name_table[sizeof(needed)];
+};
+
+struct part {
+	const char *name; /* In `needed`. */
+	struct packing packing;
+	size_t image_offset;
+	bool failed;
+	struct error error;
+};
+
+struct unpacking {
+	int fd;
+	char *image;
+	struct part parts[ARRAY_SIZE(needed)]; /* The largest first. */
+	size_t count;
+	_Atomic size_t taken;
+	bool has_helper;
+	pthread_t helper;
+};
+
+static const struct elf_section *find_section(const struct elf_file *file, const char *name)
+{
+	AUTO_FREE char *old_name = xasprintf(".z%s", name + 1);
+
+	return elf_file_section(file, name) ?: elf_file_section(file, old_name);
+}
 
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
-	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+	return find_section(file, ".debug_info");
 }
 
-/* "line" for ".debug_line" and ".zdebug_line"; NULL for a section that naming does not need. */
-static const char *needed_kind(const struct elf_section *section)
+/* Linkers keep the debug data of discarded functions, and give it addresses at or near 0. */
+static uint64_t lowest_code_address(const struct elf_file *file)
 {
-	static const char *const kinds[] = { "info", "abbrev",	 "str",
-					     "line", "line_str", "str_offsets",
-					     "addr", "ranges",	 "rnglists" };
-	const char *name = section->name;
+	uint64_t lowest = UINT64_MAX;
 
-	if (section->header.sh_type == SHT_NOBITS ||
-	    (!text_starts_with(name, ".debug_") && !text_starts_with(name, ".zdebug_")))
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (!strcmp(strchr(name, '_') + 1, kinds[i]))
-			return kinds[i];
+	vec_each(section, &file->sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR)
+			lowest = MIN(lowest, section->header.sh_addr);
 	}
-	return NULL;
+	return lowest == UINT64_MAX ? 1 : MAX(lowest, 1);
 }
 
-static bool is_gnu_compressed(const struct elf_section *section)
+static int compare_parts(const void *left, const void *right)
 {
-	return !(section->header.sh_flags & SHF_COMPRESSED) && section->name[1] == 'z';
+	const struct part *a = left, *b = right;
+
+	return COMPARE(b->packing.stored_bytes, a->packing.stored_bytes);
 }
 
-/* The most memory that the section takes, by its compression header if it has one. */
-static uint64_t loaded_size(struct elf_file *file, const struct elf_section *section)
+static bool plan_parts(struct dwarf_file *debug, const struct elf_file *file, size_t limit_bytes,
+		       struct error *err)
 {
-	AUTO(buffer_deinit) struct buffer bytes = { 0 };
-	size_t word = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
-	bool gnu = is_gnu_compressed(section);
-	uint64_t size = 0;
+	struct unpacking *unpacking = debug->unpacking;
 
-	if ((gnu || section->header.sh_flags & SHF_COMPRESSED) &&
-	    elf_file_read(file, section->header.sh_offset, 16, 16, &bytes)) {
-		struct cursor header = cursor_over(bytes.bytes, bytes.size);
+	debug->image_bytes = sizeof(struct image_head);
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		const struct elf_section *section = find_section(file, needed[i]);
+		struct part part = { .name = needed[i], .image_offset = debug->image_bytes };
 
-		cursor_take(&header, gnu ? sizeof("ZLIB") - 1 : word);
-		size = gnu ? be64toh(cursor_uint(&header, 8)) : cursor_uint(&header, word);
-	}
-	return MAX(size, section->header.sh_size);
-}
+		if (!section)
+			continue;
+		if (!packing_read(file->fd, file->elf, &section->header, section->name,
+				  &part.packing, err))
+			return error_wrap(err, "%s", part.name);
 
-/*
- * libdw reads every debug section that it knows, and follows .gnu_debugaltlink to any path on the
- * host. It passes over a section that has no contents.
- */
-static bool hide_section(struct elf_section *section)
-{
-	GElf_Shdr header = section->header;
-
-	header.sh_type = SHT_NOBITS;
-	return gelf_update_shdr(section->handle, &header);
-}
-
-static bool is_still_compressed(const struct elf_section *section)
-{
-	GElf_Shdr header;
-
-	return !gelf_getshdr(section->handle, &header) || header.sh_flags & SHF_COMPRESSED;
-}
-
-static const Elf_Data *load_section(struct elf_section *section, const char *kind)
-{
-	if (is_still_compressed(section) && elf_compress(section->handle, 0, 0) < 0)
-		return NULL;
-	/* Tools leave a .zdebug section plain if compression would not shrink it. */
-	if (is_gnu_compressed(section))
-		elf_compress_gnu(section->handle, 0, 0);
-
-	Elf_Data *data = elf_getdata(section->handle, NULL);
-
-	/* Older versions of libdw trust the last string to end. */
-	if (data && data->d_buf && data->d_size && text_ends_with(kind, "str"))
-		((char *)data->d_buf)[data->d_size - 1] = '\0';
-	return data;
-}
-
-static bool check_size(struct dwarf_file *debug, size_t limit_bytes, struct error *err)
-{
-	vec_each(section, &debug->file.sections) {
-		uint64_t size = needed_kind(section) ? loaded_size(&debug->file, section) : 0;
+		uint64_t size = MAX(part.packing.size_bytes, part.packing.stored_bytes);
 
 		if (size > limit_bytes - debug->size_bytes)
 			return error_set(err, "it needs more than the %s of memory left for it",
 					 text_size(limit_bytes).text);
 		debug->size_bytes += size;
+		debug->image_bytes += roundup(part.packing.size_bytes, SECTION_ALIGNMENT);
+		unpacking->parts[unpacking->count++] = part;
 	}
+	qsort(unpacking->parts, unpacking->count, sizeof(struct part), compare_parts);
 	return true;
 }
 
-/* If this fails, load_section() tries again and learns why. */
-static void *inflate_section(void *handle)
+static void write_head(const struct unpacking *unpacking, const struct elf_file *file)
 {
-	elf_compress(handle, 0, 0);
+	struct image_head *head = (struct image_head *)unpacking->image;
+
+	head->file = (Elf64_Ehdr){
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
+		.e_type = ET_DYN,
+		.e_machine = file->header.e_machine,
+		.e_version = EV_CURRENT,
+		.e_ehsize = sizeof(Elf64_Ehdr),
+		.e_shoff = offsetof(struct image_head, none),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = 2 + unpacking->count,
+		.e_shstrndx = 1,
+	};
+	memcpy(head->name_table, needed, sizeof(needed));
+	head->names = (Elf64_Shdr){ .sh_name = sizeof(needed) - 1,
+				    .sh_type = SHT_STRTAB,
+				    .sh_offset = offsetof(struct image_head, name_table),
+				    .sh_size = sizeof(needed) };
+	for (size_t i = 0; i < unpacking->count; i++) {
+		const struct part *part = &unpacking->parts[i];
+
+		head->sections[i] = (Elf64_Shdr){ .sh_name = part->name - (const char *)needed,
+						  .sh_type = SHT_PROGBITS,
+						  .sh_offset = part->image_offset,
+						  .sh_size = part->packing.size_bytes };
+	}
+}
+
+static bool map_image(struct dwarf_file *debug, struct error *err)
+{
+	char *image = mmap(NULL, debug->image_bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (image == MAP_FAILED)
+		return error_errno(err, "taking %s of memory", text_size(debug->image_bytes).text);
+	madvise(image, MIN(debug->image_bytes, HUGE_PAGES_MAX_BYTES), MADV_HUGEPAGE);
+	debug->image = debug->unpacking->image = image;
+	return true;
+}
+
+static void *unpack_parts(void *argument)
+{
+	struct unpacking *unpacking = argument;
+
+	for (size_t i; (i = unpacking->taken++) < unpacking->count;) {
+		struct part *part = &unpacking->parts[i];
+
+		part->failed = !packing_unpack(unpacking->fd, &part->packing,
+					       unpacking->image + part->image_offset, &part->error);
+	}
 	return NULL;
 }
 
-/* Once a section has been read, inflating it changes nothing of libelf's but that section. */
-static void start_inflater(struct dwarf_file *debug)
+bool dwarf_file_open(struct dwarf_file *debug, const struct elf_file *file, size_t limit_bytes,
+		     struct error *err)
 {
-	const struct elf_section *largest = NULL;
+	struct unpacking *unpacking = debug->unpacking = xcalloc(1, sizeof(*unpacking));
 
-	vec_each(section, &debug->file.sections) {
-		if (needed_kind(section) && section->header.sh_flags & SHF_COMPRESSED &&
-		    section->header.sh_size >
-			    (largest ? largest->header.sh_size : WORTH_A_THREAD_BYTES))
-			largest = section;
+	unpacking->fd = file->fd;
+	debug->code_start = lowest_code_address(file);
+	if (!plan_parts(debug, file, limit_bytes, err) || !map_image(debug, err)) {
+		dwarf_file_close(debug);
+		return false;
 	}
-	if (largest && elf_getdata(largest->handle, NULL) &&
-	    !pthread_create(&debug->inflater, NULL, inflate_section, largest->handle))
-		debug->inflating = largest->handle;
-}
-
-static void join_inflater(struct dwarf_file *debug)
-{
-	if (TAKE(debug->inflating))
-		pthread_join(debug->inflater, NULL);
-}
-
-static const struct elf_section *names_section(const struct dwarf_file *debug)
-{
-	return &debug->file.sections.items[debug->file.header.e_shstrndx];
-}
-
-static bool prepare_section(struct dwarf_file *debug, struct elf_section *section,
-			    struct error *err)
-{
-	const char *kind = needed_kind(section);
-
-	if (kind ? !load_section(section, kind)
-		 : section != names_section(debug) && !hide_section(section))
-		return error_set(err, "%.40s: %s", section->name, elf_errmsg(-1));
+	write_head(unpacking, file);
+	unpacking->has_helper = unpacking->parts[0].packing.stored_bytes > WORTH_A_THREAD_BYTES &&
+				!pthread_create(&unpacking->helper, NULL, unpack_parts, unpacking);
 	return true;
 }
 
-static bool load_sections(struct dwarf_file *debug, struct error *err)
+static void join_helper(struct unpacking *unpacking)
 {
-	struct elf_section *last = NULL;
-
-	vec_each(section, &debug->file.sections) {
-		if (debug->inflating && section->handle == debug->inflating)
-			last = section;
-		else if (!prepare_section(debug, section, err))
-			return false;
+	if (unpacking && unpacking->has_helper) {
+		pthread_join(unpacking->helper, NULL);
+		unpacking->has_helper = false;
 	}
-	join_inflater(debug);
-	if (last && !prepare_section(debug, last, err))
-		return false;
-	vec_each(section, &debug->file.sections) {
-		if (!debug->line_programs && !strcmp(needed_kind(section) ?: "", "line"))
-			debug->line_programs = elf_getdata(section->handle, NULL);
+}
+
+static bool finish_parts(struct dwarf_file *debug, struct error *err)
+{
+	AUTO_FREE struct unpacking *unpacking = TAKE(debug->unpacking);
+
+	unpack_parts(unpacking);
+	join_helper(unpacking);
+	for (size_t i = 0; i < unpacking->count; i++) {
+		const struct part *part = &unpacking->parts[i];
+		char *bytes = debug->image + part->image_offset;
+		size_t size = part->packing.size_bytes;
+
+		if (part->failed)
+			return error_set(err, "%s: %s", part->name, part->error.text);
+		/* Older versions of libdw trust the last string to end. */
+		if (size && text_ends_with(part->name, "str"))
+			bytes[size - 1] = '\0';
+		if (!strcmp(part->name, ".debug_line"))
+			debug->line_programs = cursor_over(bytes, size);
+		if (!strcmp(part->name, ".debug_aranges"))
+			debug->aranges = cursor_over(bytes, size);
 	}
 	return true;
 }
@@ -186,33 +231,14 @@ static bool check_units(struct dwarf_file *debug, struct error *err)
 	return true;
 }
 
-static bool check_headers(struct dwarf_file *debug, size_t limit_bytes, struct error *err)
-{
-	if (!debug->file.section_names.size)
-		return error_set(err, "its sections have no names");
-	if (names_section(debug)->header.sh_flags & SHF_COMPRESSED)
-		return error_set(err, "its section names are compressed");
-	return check_size(debug, limit_bytes, err);
-}
-
-bool dwarf_file_open(struct dwarf_file *debug, int fd, size_t limit_bytes, struct error *err)
-{
-	if (!elf_file_open(&debug->file, fd, err) || !check_headers(debug, limit_bytes, err)) {
-		dwarf_file_close(debug);
-		return false;
-	}
-	start_inflater(debug);
-	return true;
-}
-
 static bool load(struct dwarf_file *debug, struct error *err)
 {
-	if (!load_sections(debug, err))
+	if (!finish_parts(debug, err))
 		return false;
-	debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
+	debug->elf = elf_memory(debug->image, debug->image_bytes);
+	debug->dwarf = debug->elf ? dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL) : NULL;
 	if (!debug->dwarf)
-		return error_set(err, "%s", dwarf_errmsg(-1));
-	elf_file_release(&debug->file);
+		return error_set(err, "%s", debug->elf ? dwarf_errmsg(-1) : elf_errmsg(-1));
 	return check_units(debug, err);
 }
 
@@ -226,8 +252,11 @@ bool dwarf_file_load(struct dwarf_file *debug, struct error *err)
 
 void dwarf_file_close(struct dwarf_file *debug)
 {
-	join_inflater(debug);
+	join_helper(debug->unpacking);
+	free(debug->unpacking);
 	dwarf_end(debug->dwarf);
-	elf_file_close(&debug->file);
+	elf_end(debug->elf);
+	if (debug->image)
+		munmap(debug->image, debug->image_bytes);
 	*debug = (struct dwarf_file){ 0 };
 }

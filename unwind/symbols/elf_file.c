@@ -224,12 +224,6 @@ bool elf_file_open(struct elf_file *file, int fd, struct error *err)
 	return true;
 }
 
-void elf_file_release(struct elf_file *file)
-{
-	elf_cntl(file->elf, ELF_C_FDDONE);
-	cleanup_close(&file->fd);
-}
-
 void elf_file_close(struct elf_file *file)
 {
 	if (!file->elf)

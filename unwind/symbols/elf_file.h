@@ -29,7 +29,7 @@ typedef VEC(GElf_Phdr) segment_list;
 /* `{ 0 }` is a closed one. */
 struct elf_file {
 	Elf *elf;
-	int fd; /* Its own duplicate; -1 after elf_file_release(). */
+	int fd; /* Its own duplicate. */
 	uint64_t size_bytes;
 	GElf_Ehdr header;
 	segment_list segments;
@@ -40,9 +40,6 @@ struct elf_file {
 };
 
 bool elf_file_open(struct elf_file *file, int fd, struct error *err);
-
-/* Closes the descriptor. What libelf has read so far stays valid. */
-void elf_file_release(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 /* The section with this name, or of this type, that has contents in the file; or NULL. */

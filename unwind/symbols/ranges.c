@@ -10,18 +10,54 @@ void ranges_add(range_list *ranges, uint64_t start, uint64_t end, uint64_t value
 		vec_push(ranges, (struct range){ .start = start, .end = end, .value = value });
 }
 
-static int compare_ranges(const void *left, const void *right)
+static int compare_ties(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
 
-	return COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end) ?: COMPARE(b->value, a->value);
+	return COMPARE(b->end, a->end) ?: COMPARE(b->value, a->value);
+}
+
+/* A radix sort: with qsort(), most of the time for reading a symbol table went here. */
+static void sort_by_start(range_list *ranges)
+{
+	struct range *from = ranges->items, *to = xreallocarray(NULL, ranges->count, sizeof(*to));
+	uint64_t differing = 0;
+
+	vec_each(range, ranges)
+		differing |= range->start ^ from->start;
+	for (int shift = 0; shift < 64; shift += 8) {
+		size_t places[UINT8_MAX + 2] = { 0 };
+		struct range *emptied = from;
+
+		if (!(uint8_t)(differing >> shift))
+			continue;
+		for (size_t i = 0; i < ranges->count; i++)
+			places[1 + (uint8_t)(from[i].start >> shift)]++;
+		for (size_t digit = 1; digit <= UINT8_MAX; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < ranges->count; i++)
+			to[places[(uint8_t)(from[i].start >> shift)]++] = from[i];
+		from = to;
+		to = emptied;
+	}
+	free(to);
+	ranges->items = from;
+	ranges->capacity = ranges->count;
 }
 
 void ranges_sort(range_list *ranges)
 {
 	uint64_t reach = 0;
 
-	vec_sort(ranges, compare_ranges);
+	sort_by_start(ranges);
+	for (size_t first = 0, next = 1; first < ranges->count; first = next++) {
+		while (next < ranges->count &&
+		       ranges->items[next].start == ranges->items[first].start)
+			next++;
+		if (next - first > 1)
+			qsort(&ranges->items[first], next - first, sizeof(struct range),
+			      compare_ties);
+	}
 	vec_each(range, ranges)
 		range->reach = reach = MAX(reach, range->end);
 }

@@ -65,7 +65,7 @@ static void load_shared_dwarf(struct debug_query *query, struct elf_file *file, 
 	if (!elf_file_section(file, ".gnu_debugaltlink"))
 		return;
 	if (!debug_search_shared(query, file, &found) ||
-	    !dwarf_file_open(shared_out, found.fd, limit_bytes, &err) ||
+	    !dwarf_file_open(shared_out, &found, limit_bytes, &err) ||
 	    !dwarf_file_load(shared_out, &err))
 		notes_add(query->search->notes,
 			  "inlined functions of %s may be missing, as its debug data needs a file "
@@ -80,7 +80,7 @@ static void load_symbols_and_dwarf(struct symbolizer *symbolizer, struct debug_q
 	struct elf_file *file = separate->elf ? separate : module;
 	struct dwarf_file main = { 0 }, shared = { 0 };
 	struct error err;
-	bool opened = dwarf_file_open(&main, file->fd, limit_bytes, &err);
+	bool opened = dwarf_file_open(&main, file, limit_bytes, &err);
 
 	load_symbols(symbolizer, module, separate);
 	if (!opened || !dwarf_file_load(&main, &err)) {
