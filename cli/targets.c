@@ -9,6 +9,7 @@
 #include "cli/finding/family.h"
 #include "cli/finding/search.h"
 #include "cli/finding/thread_glob.h"
+#include "cli/outputs.h"
 #include "cli/terminal.h"
 
 #define NAME_INTERVAL_NS (20 * NS_PER_MS)
@@ -325,7 +326,8 @@ bool targets_are_gone(struct targets *targets)
 	if (targets->launch && (targets->launch->is_running || !options->children))
 		return !targets->launch->is_running;
 	if (session_live_processes(targets->session) ||
-	    (options->names.count && (!targets->first || options->duration_ns)))
+	    (options->names.count &&
+	     (!targets->first || options->duration_ns || outputs_window_ns(options))))
 		return false;
 	if (!targets->once && (targets->follows || options->names.count))
 		look(targets, true);

@@ -1,11 +1,13 @@
 """--every closes a complete profile for each window."""
+import os
 import re
+import shutil
 import signal
 from datetime import datetime, timezone
 
 import pytest
 
-from harness.lab import wait_for
+from harness.lab import build, wait_for
 from harness.pprof import Profile
 from harness.system import states
 
@@ -49,6 +51,24 @@ def test_keep_deletes_only_this_runs_oldest_files(lab):
     last = max(window_numbers(lab))
     assert window_numbers(lab) == [0, last - 1, last]
     assert f"the last of {last}, of which 2 are kept" in recorder.messages
+
+
+def test_a_run_by_name_outlasts_a_restart(lab):
+    program = shutil.copy(build("scenes.c"), lab.directory / f"again-{os.getpid()}")
+    first = lab.launch(program, "idle")
+    recorder = lab.recorder(None, "-n", program.name, "--every", "0.1")
+    wait_for(lambda: windows(lab))
+    first.end()
+    # For a while, nothing has the name.
+    assert lab.sampler("-n", program.name, "-d", "0.3", "-o", "none.pb.gz").returncode == 1
+    second = lab.launch(program, "idle")
+
+    def has_seen_it():
+        assert recorder.alive, recorder.messages
+        finished = windows(lab)[:-1]
+        return finished and second.pid in Profile.load(finished[-1]).labels("pid")
+
+    wait_for(has_seen_it)
 
 
 def test_sigusr1_ends_the_window_early(lab):
