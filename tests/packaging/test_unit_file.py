@@ -1,4 +1,5 @@
 """The systemd unit is valid, hardened and off by default, and its command works as confined."""
+import os
 import re
 import shlex
 import shutil
@@ -31,6 +32,16 @@ def test_systemd_accepts_it_and_rates_it_safe(tmp_path):
     assert "DefaultInstance" not in TEXT
 
 
+@pytest.mark.fetched
+def test_a_dash_in_the_name_stays_a_dash(tmp_path):
+    unit = tmp_path / "sampler@redis-server.service"
+    unit.write_text(TEXT)
+    as_loaded = subprocess.run([need("systemd-analyze"), "verify", "--man=no", unit], text=True,
+                               capture_output=True,
+                               env={**os.environ, "SYSTEMD_LOG_LEVEL": "debug"}).stdout
+    assert "sampler --name redis-server " in as_loaded
+
+
 def test_its_command_profiles_another_user_with_only_its_capabilities(lab):
     need_root()
     kept = "".join(",+" + name[4:].lower() for name in setting("CapabilityBoundingSet").split())
@@ -39,7 +50,7 @@ def test_its_command_profiles_another_user_with_only_its_capabilities(lab):
         program = shutil.copy(build("scenes.c"), public / f"unit-{public.name}")
         target = lab.launch(*as_nobody(), program, "idle")
         wait_for(lambda: states(target.pid) == {"S"})
-        command = setting("ExecStart").replace("%I", program.name)
+        command = setting("ExecStart").replace("%i", program.name)
         service = lab.spawn(need("setpriv"), "--no-new-privs", "--bounding-set=-all" + kept,
                             *shlex.split(command.replace("$SAMPLER_OPTIONS", options)))
         path = wait_for(lambda: next(lab.directory.glob("profile-*.pb.gz"), None))
