@@ -281,6 +281,21 @@ void draft_deinit(const struct destination *destination, struct draft *draft)
 	cleanup_close(&draft->fd);
 }
 
+void destination_make_folder(const char *path)
+{
+	AUTO(destination_deinit)
+	struct destination at = { .directory = AT_FDCWD, .direct = -1 };
+	struct walk walk = { .at = &at, .rest = xstrdup(path) };
+
+	for (size_t size = strlen(path); size > 1 && walk.rest[size - 1] == '/';)
+		walk.rest[--size] = '\0';
+	if (walk_to_end(&walk, &(struct error){ 0 }) && !mkdirat(at.directory, at.name, 0777) &&
+	    enter(&walk, at.name, O_NOFOLLOW, &(struct error){ 0 }))
+		(void)!fchownat(at.directory, "", sudo_id("SUDO_UID"), sudo_id("SUDO_GID"),
+				AT_EMPTY_PATH);
+	free(walk.rest);
+}
+
 int destination_scratch_file(const struct destination *destination, struct error *err)
 {
 	const char *elsewhere = getenv("TMPDIR") ?: "/tmp";

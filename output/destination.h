@@ -39,5 +39,11 @@ bool draft_publish(const struct destination *destination, struct draft *draft, s
 /* Closes the file, which vanishes unless it was published. */
 void draft_deinit(const struct destination *destination, struct draft *draft);
 
+/*
+ * Makes the path's last part a folder, if nothing is there. Under sudo it belongs to the invoking
+ * user. A failure shows when a file in it is opened.
+ */
+void destination_make_folder(const char *path);
+
 /* A private file without a name, beside the destination or else in $TMPDIR; or -1. */
 int destination_scratch_file(const struct destination *destination, struct error *err);

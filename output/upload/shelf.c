@@ -84,7 +84,7 @@ char *shelf_save(const char *folder, const char *kind, const struct piece *piece
 	AUTO_FREE char *path = path_for(folder, kind, piece);
 	AUTO(destination_deinit) struct destination destination;
 
-	mkdir(folder, 0777);
+	destination_make_folder(folder);
 	if (!destination_open(path, &destination, err) || !write_piece(&destination, piece, err)) {
 		error_wrap(err, "cannot save %s", path);
 		return NULL;
