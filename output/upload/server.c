@@ -116,25 +116,35 @@ static bool parse_setting(const char *line, struct setting *setting)
 	return false;
 }
 
-static void apply(struct server *server, const struct setting *setting)
+static size_t trimmed_length(const char *value)
 {
-	const char *value = setting->value;
 	size_t length = strlen(value);
-	char **secret = &server->secrets[setting->secret];
 
 	while (length && strchr(BLANKS "\r\n", value[length - 1]))
 		length--;
-	if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value) {
-		value++;
-		length -= 2;
-	}
+	return length;
+}
+
+static bool is_quoted(const char *value)
+{
+	size_t length = trimmed_length(value);
+
+	return length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+}
+
+static void apply(struct server *server, const struct setting *setting)
+{
+	size_t quotes = is_quoted(setting->value);
+	size_t length = trimmed_length(setting->value) - 2 * quotes;
+	char **secret = &server->secrets[setting->secret];
+
 	if (!*secret && length)
-		*secret = xstrndup(value, length);
+		*secret = xstrndup(setting->value + quotes, length);
 }
 
 typedef VEC(struct setting) setting_list;
 
-static void apply_all(struct server *server, setting_list *settings)
+static void apply_all(struct server *server, const setting_list *settings)
 {
 	vec_each(setting, settings) {
 		if (setting->protocol == server->protocol)
@@ -144,38 +154,75 @@ static void apply_all(struct server *server, setting_list *settings)
 		if (!setting->protocol)
 			apply(server, setting);
 	}
-	vec_deinit(settings);
 }
 
-static bool load_file(struct server *server, const char *path, struct error *err)
+struct secrets_file {
+	struct buffer text;
+	setting_list settings; /* Their values point into the text. */
+};
+
+/* Programs disagree on what a '#' after a value and a repeated name mean, so neither is guessed. */
+static bool add_line(setting_list *settings, const char *line, struct error *err)
 {
-	AUTO(buffer_deinit) struct buffer text = { 0 };
-	setting_list settings = { 0 };
 	struct setting setting;
-	int number = 1;
 
-	if (!file_read_at(AT_FDCWD, path, LARGEST_SECRETS_FILE, &text))
-		return error_errno(err, "cannot read the secrets in %s", path);
-	if (strlen(buffer_text(&text)) != text.size)
-		return error_set(err, "%s is not plain text. Save it as UTF-8", path);
-
-	char *rest = text.bytes + (text_starts_with(text.bytes, "\xef\xbb\xbf") ? 3 : 0);
-
-	for (const char *line; (line = strsep(&rest, "\n")); number++) {
-		line += strspn(line, BLANKS "\r");
-		if (!*line || *line == '#')
-			continue;
-		if (!parse_setting(after(line, "export ") ?: line, &setting)) {
-			vec_deinit(&settings);
-			return error_set(
-				err,
-				"%s, line %d: expected TOKEN=, USER=, PASSWORD= or TENANT=", path,
-				number);
-		}
-		vec_push(&settings, setting);
+	if (!*line || *line == '#')
+		return true;
+	if (!parse_setting(after(line, "export ") ?: line, &setting))
+		return error_set(err, "expected TOKEN=, USER=, PASSWORD= or TENANT=");
+	if (!is_quoted(setting.value) && (strstr(line, " #") || strstr(line, "\t#")))
+		return error_set(err, "put a comment on a line of its own, and a value that has a "
+				      "# in quotes");
+	vec_each(earlier, settings) {
+		if (earlier->protocol == setting.protocol && earlier->secret == setting.secret)
+			return error_set(err, "%s is given twice. Keep one",
+					 secret_names[setting.secret]);
 	}
-	apply_all(server, &settings);
+	if (*setting.value)
+		vec_push(settings, setting);
 	return true;
+}
+
+static bool read_settings(struct secrets_file *file, const char *path, struct error *err)
+{
+	if (!file_read_at(AT_FDCWD, path, LARGEST_SECRETS_FILE, &file->text))
+		return error_errno(err, "cannot read the secrets in %s", path);
+
+	char *line = buffer_text(&file->text);
+
+	if (strlen(line) != file->text.size)
+		return error_set(err, "%s is not plain text. Save it as UTF-8", path);
+	line += text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
+	for (int number = 1; *line; number++) {
+		char *end = line + strcspn(line, "\r\n");
+		char *next = end + (text_starts_with(end, "\r\n") ? 2 : *end != '\0');
+
+		*end = '\0';
+		if (!add_line(&file->settings, line + strspn(line, BLANKS), err))
+			return error_wrap(err, "%s, line %d", path, number);
+		line = next;
+	}
+	return file->settings.count ||
+	       error_set(err, "%s holds no secret. Give it a line such as TOKEN=...", path);
+}
+
+struct secrets_file *secrets_file_read(const char *path, struct error *err)
+{
+	struct secrets_file *file = xcalloc(1, sizeof(*file));
+
+	if (read_settings(file, path, err))
+		return file;
+	secrets_file_destroy(file);
+	return NULL;
+}
+
+void secrets_file_destroy(struct secrets_file *file)
+{
+	if (!file)
+		return;
+	buffer_deinit(&file->text);
+	vec_deinit(&file->settings);
+	free(file);
 }
 
 static bool is_secret_variable(const char *entry, struct setting *setting)
@@ -183,20 +230,21 @@ static bool is_secret_variable(const char *entry, struct setting *setting)
 	return text_starts_with(entry, VARIABLE_PREFIX) && parse_setting(entry, setting);
 }
 
-bool server_load_secrets(struct server *server, const char *file, struct error *err)
+bool server_load_secrets(struct server *server, const struct secrets_file *file, struct error *err)
 {
 	extern char **environ;
 	char *const *secrets = server->secrets;
 	setting_list settings = { 0 };
 	struct setting setting;
 
-	if (file && !load_file(server, file, err))
-		return false;
+	if (file)
+		apply_all(server, &file->settings);
 	for (char **entry = environ; *entry; entry++) {
 		if (is_secret_variable(*entry, &setting))
 			vec_push(&settings, setting);
 	}
 	apply_all(server, &settings);
+	vec_deinit(&settings);
 	for (int i = 0; i < SECRET_COUNT; i++) {
 		if (secrets[i] && has_control(secrets[i]))
 			return error_set(

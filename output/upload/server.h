@@ -23,11 +23,15 @@ struct server {
 bool server_parse(const char *address, struct server *server_out, struct error *err);
 void server_deinit(struct server *server);
 
+/* Read once for all servers, since it may be a pipe. No error repeats what it holds. */
+struct secrets_file *secrets_file_read(const char *path, struct error *err);
+void secrets_file_destroy(struct secrets_file *file);
+
 /*
  * Fills in the secrets from `file` (which may be NULL), and then from the environment. Either has
  * SAMPLER_TOKEN and so on; SAMPLER_PARCA_TOKEN is for that kind alone, and comes first.
  */
-bool server_load_secrets(struct server *server, const char *file, struct error *err);
+bool server_load_secrets(struct server *server, const struct secrets_file *file, struct error *err);
 
 /* Takes them out of the environment, so that a launched command does not get them. */
 void server_unset_secrets(void);

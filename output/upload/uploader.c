@@ -152,7 +152,7 @@ static bool upload_end(struct sink *sink, const struct profile_footer *footer, s
 }
 
 static bool open_routes(struct uploader *uploader, const struct upload_options *options,
-			struct error *err)
+			const struct secrets_file *secrets, struct error *err)
 {
 	const char *ca_file = options->courier.ca_file;
 
@@ -162,7 +162,7 @@ static bool open_routes(struct uploader *uploader, const struct upload_options *
 		struct route *route = &uploader->routes[uploader->route_count++];
 
 		if (!server_parse(options->addresses[i], &route->server, err) ||
-		    !server_load_secrets(&route->server, options->secrets_file, err) ||
+		    !server_load_secrets(&route->server, secrets, err) ||
 		    !(route->courier =
 			      courier_create(&route->server, &uploader->courier_options, err)))
 			return false;
@@ -185,7 +185,14 @@ struct uploader *uploader_create(const struct upload_options *options, struct er
 		else
 			tags_offer(&uploader->tags, options->labels[i]);
 	}
-	if (open_routes(uploader, options, err))
+
+	struct secrets_file *secrets = NULL;
+	bool opened = (!options->secrets_file ||
+		       (secrets = secrets_file_read(options->secrets_file, err))) &&
+		      open_routes(uploader, options, secrets, err);
+
+	secrets_file_destroy(secrets);
+	if (opened)
 		return uploader;
 	uploader_destroy(uploader);
 	return NULL;

@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from harness import servers
-from harness.lab import SAMPLER, need, wait_for
+from harness.lab import SAMPLER, need, need_root, wait_for
 from harness.pprof import Profile
 from harness.system import states
 
@@ -119,6 +119,7 @@ def test_labels_stay_text(lab, serve, check, expected):
     "TOKEN=s3cret\nTENANT=blue\n",
     "\ufeff# mine\r\n\r\ntoken = \"s3cret\" \r\nexport SAMPLER_TENANT='blue'",
     "PARCA_TOKEN=other\nTOKEN=common\nPYROSCOPE_TOKEN=s3cret\nTENANT=blue\n",
+    "# mine\rTOKEN=s3cret\rTENANT=blue\r",
 ])
 def test_secrets_come_from_a_file(lab, serve, text):
     server = serve(servers.pyroscope)
@@ -126,6 +127,28 @@ def test_secrets_come_from_a_file(lab, serve, text):
     assert send(lab, server.address, "--upload-auth", "auth", *PATIENT).returncode == 0
     headers = server.uploads[0].headers
     assert (headers["Authorization"], headers["X-Scope-OrgID"]) == ("Bearer s3cret", "blue")
+
+
+def test_secrets_from_a_pipe_reach_every_server(lab, serve):
+    first, second = serve(servers.parca), serve(servers.pyroscope)
+    done = send(lab, first.address, "--upload", second.address, "--upload-auth", "/dev/stdin",
+                *PATIENT, input="TOKEN='s3 #cret'\n")
+    assert done.returncode == 0, done.stderr
+    for server in (first, second):
+        assert server.uploads[0].headers["Authorization"] == "Bearer s3 #cret"
+
+
+@pytest.mark.parametrize("text, message", [
+    ("", "holds no secret"),
+    ("# mine\nTOKEN=\n", "holds no secret"),
+    ("TOKEN=s3cret # new\n", "line 1: put a comment on a line of its own"),
+    ("TOKEN=s3cret\r\n\r\nTOKEN=s3cret2\r\n", "line 3: TOKEN is given twice"),
+])
+def test_a_doubtful_file_of_secrets_is_refused(lab, serve, text, message):
+    server = serve(servers.parca)
+    done = send(lab, server.address, "--upload-auth", "/dev/stdin", input=text)
+    assert done.returncode == 1 and message in done.stderr and "s3cret" not in done.stderr
+    assert not server.request_times
 
 
 SECRETS = {"SAMPLER_USER": "someone", "SAMPLER_PASSWORD": "s3cret:word"}
@@ -223,6 +246,17 @@ def test_a_saved_profile_is_sent_later_with_its_labels(lab, serve):
                            *PATIENT).returncode == status
     assert server.uploads[0].labels.items() >= {
         "env": "prod", "host": "far", "service_name": "shop"}.items()
+
+
+def test_under_sudo_the_folder_of_undelivered_profiles_is_the_users(lab, serve):
+    need_root()
+    server = serve(servers.parca)
+    server.lasting_fault = (400,)
+    send(lab, server.address, "--undelivered", "kept/", *PATIENT,
+         env={**os.environ, "SUDO_UID": "54321", "SUDO_GID": "54322"})
+    [file] = (lab.directory / "kept").iterdir()
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in (file, file.parent)} == {
+        (54321, 54322)}
 
 
 def test_the_folder_of_undelivered_profiles_is_bounded(lab, serve):
