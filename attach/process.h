@@ -1,4 +1,4 @@
-/* Keeps a process's list of threads true, and chooses which of them to look at on a tick. */
+/* Keeps a process's list of threads true, and goes through it on each tick. */
 #pragma once
 
 #include "attach/watch.h"
@@ -9,9 +9,6 @@ struct process *process_open(struct watch *watch, pid_t pid, struct capture_hook
 
 /* Returns false once the process has ended. Adds the number of its idle threads to *idle_count. */
 bool process_tick(struct watch *watch, struct process *process, size_t *idle_count);
-
-/* Reports the CPU time used so far, ahead of a checkpoint; unless `exactly`, to within 2 ms. */
-void process_report_clocks(struct watch *watch, struct process *process, bool exactly);
 
 /* Reports that from now on nothing is known about its threads. */
 void process_report_gap(struct watch *watch, struct process *process);

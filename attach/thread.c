@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 enum {
 	MOST_DESCRIPTORS = 16384,
+	LINKS_OF_EMPTY_DIRECTORY = 2,
 	LINE_BYTES = 1024,
 	STATUS_BYTES = 16384, /* Its lists of groups and CPUs can be long. */
 };
@@ -40,6 +42,16 @@ void task_files_init(struct task_files *files)
 	files->spare_descriptors = raise_descriptor_limit() / 2;
 	/* Some kernels have the file and keep it at zero. */
 	files->has_schedstat = own && strcmp(own, "0 0 0\n") != 0;
+}
+
+/* The directory has a link for each thread. */
+size_t task_directory_count(const struct task_directory *tasks)
+{
+	struct stat directory;
+
+	if (fstat(tasks->fd, &directory) || directory.st_nlink < LINKS_OF_EMPTY_DIRECTORY)
+		return 0;
+	return directory.st_nlink - LINKS_OF_EMPTY_DIRECTORY;
 }
 
 struct thread *thread_create(struct process *process, struct task_directory *tasks, pid_t tid)

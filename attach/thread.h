@@ -49,16 +49,17 @@ struct stop_request {
 struct thread {
 	struct process *process;
 	struct task_directory *tasks;
+	int64_t due_ns; /* When to look next. Each tick reads this and the flags of every thread. */
+	bool newborn, dormant, dead, gone;
 	pid_t tid;
 	uint64_t serial; /* 0 while it is not reported: dead, or of the wrong name. */
 	uint64_t start_ticks;
 	int fds[THREAD_FILES];
-	bool newborn, dead, gone;
 
 	struct thread_status status;
 	struct counters counters;
 	bool stack_is_current; /* It was off its CPU at `counters`, with the stack last reported. */
-	int64_t ran_ns, due_ns; /* When it was last seen to have run; when to look next. */
+	int64_t polled_ns, ran_ns; /* When it was last looked at, and last seen to have run. */
 	int64_t clock_ns, clock_read_ns, cpu_ns, reported_cpu_ns;
 
 	uint64_t copied_address, copied_bytes; /* The stack at its last stop. */
@@ -69,6 +70,9 @@ struct thread {
 };
 
 void task_files_init(struct task_files *files);
+
+/* Much cheaper than listing it. 0 once the process is gone. */
+size_t task_directory_count(const struct task_directory *tasks);
 
 struct thread *thread_create(struct process *process, struct task_directory *tasks, pid_t tid);
 void thread_destroy(struct thread *thread);

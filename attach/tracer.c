@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "attach/clocks.h"
 #include "attach/priority.h"
 #include "attach/process.h"
 #include "attach/report.h"
@@ -131,7 +132,7 @@ static struct sighting *checkpoint(struct tracer *tracer)
 	int64_t elapsed_ns = watch->now.time_ns - tracer->start_ns;
 
 	vec_each(process, &watch->processes)
-		process_report_clocks(watch, *process, false);
+		clocks_report(watch, *process, false);
 	tracer->checkpoint_ns =
 		watch->now.time_ns + MIN(MAX(elapsed_ns / 4, FIRST_CHECKPOINT_NS), CHECKPOINT_NS);
 	return report_checkpoint(watch);
@@ -302,7 +303,7 @@ static void wind_up(struct tracer *tracer)
 	advance(tracer, now_ns - tracer->end_ns > GAP_NS ? now_ns : MIN(now_ns, tracer->end_ns));
 	admit_joining(tracer);
 	vec_each(process, &watch->processes) {
-		process_report_clocks(watch, *process, true);
+		clocks_report(watch, *process, true);
 		process_close(watch, *process);
 	}
 	watch->processes.count = 0;

@@ -22,6 +22,11 @@ struct process {
 	int64_t clock_start_ns, clock_ns;
 	int64_t threads_cpu_ns;	      /* What its threads' clocks, living or not, account for. */
 	int64_t swept_unaccounted_ns; /* What they did not, when all were last read. */
+
+	size_t dormant_count;
+	int64_t dormant_check_ns;	/* When to check next that dormant threads are at rest. */
+	int64_t dormant_unaccounted_ns; /* At the last check. */
+	int64_t stirred_ns;		/* When it was last not proved. */
 };
 
 struct watch {

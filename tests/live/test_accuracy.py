@@ -2,11 +2,12 @@
 import os
 import re
 import resource
+import signal
 
 import pytest
 
 from harness.lab import need_root, wait_for
-from harness.system import cpu_ns, states, with_fault
+from harness.system import cpu_ns, states, tids, with_fault
 
 
 def works(sample):
@@ -67,6 +68,21 @@ def test_a_crowd_is_watched_under_a_low_limit_of_descriptors(lab):
     profile = recorder.wait_for_samples(5, lambda s: s.has("spin")).stop()
     assert len(profile.labels("tid")) == 1202
     assert all(sample.complete for sample in profile.samples)
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_one_of_a_dormant_crowd_that_runs_for_microseconds_is_noticed(lab, busy):
+    target = lab.target("scenes.c", "crowd", 200)
+    wait_for(lambda: states(target.pid) == {"S"})
+    if busy:
+        target.popen.stdin.write(b"\n")
+    recorder = lab.recorder(target)
+    for tid in tids(target.pid)[100:102]:
+        # After some ticks without news, the crowd is no longer looked at.
+        before = wait_for(recorder.so_far).count()
+        recorder.wait_for_samples(before + 202 * 40)
+        os.kill(tid, signal.SIGUSR1)
+        recorder.wait_until(lambda p: tid in p.labels("tid", lambda s: s.has("doze")))
 
 
 def stops(profile):

@@ -96,9 +96,17 @@ static void scene_named(char **names)
 	scene_idle(NULL);
 }
 
-/* COUNT sleepers, and one more that spins once a line comes. */
+static FRAME void doze(int signal)
+{
+	(void)signal;
+	for (;;)
+		pause();
+}
+
+/* COUNT sleepers, and one more that spins once a line comes. SIGUSR1 moves a sleeper to doze(). */
 static void scene_crowd(char **words)
 {
+	signal(SIGUSR1, doze);
 	for (long count = strtol(words[0], NULL, 10); count; count--)
 		start(rest, "sleeper");
 	start(wake_late, NULL);
