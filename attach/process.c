@@ -131,7 +131,7 @@ void process_report_gap(struct watch *watch, struct process *process)
 
 static bool has_exited(const struct process *process)
 {
-	size_t threads = count_threads(process);
+	size_t threads = task_directory_count(&process->tasks);
 	struct proc_stat stat;
 
 	return !threads || (threads == 1 && (!proc_stat_read(process->pid, &stat) ||
