@@ -114,17 +114,35 @@ struct sink *output_open_with(const char *path, const struct format *format, str
 	return &output->sink;
 }
 
+/* The note leaves the path out, which would make it a new one for each window. */
+static void note_misleading_suffix(const char *path, struct notes *notes)
+{
+	static const struct {
+		const char *suffix, *advice;
+	} suffixes[] = {
+		{ ".json", "For JSON, end it in .speedscope.json or .trace.json, or use -f" },
+		{ ".json.gz", "For JSON, use -f with -o - and pipe it through gzip" },
+		{ ".folded.gz", "Use -f folded with -o - and pipe it through gzip" },
+		{ ".png", "For a picture, end it in .svg" },
+		{ ".pdf", "For a picture, end it in .svg" },
+		{ ".csv", "For a table, see 'sampler report --json'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		if (text_ends_with(path, suffixes[i].suffix))
+			notes_add(notes, "a name that ends in %s is written as pprof. %s",
+				  suffixes[i].suffix, suffixes[i].advice);
+	}
+}
+
 struct sink *output_open(const char *path, const char *format_name, struct notes *notes,
 			 struct error *err)
 {
 	const struct format *format =
 		format_of_path(path) ?: format_named(format_name ?: "pprof", err);
 
-	if (!format_of_path(path) && !format_name && text_ends_with(path, ".json"))
-		notes_add(
-			notes,
-			"%s is written as pprof. For JSON, end the name in .speedscope.json or .trace.json, or use -f",
-			path);
+	if (!format_of_path(path) && !format_name)
+		note_misleading_suffix(path, notes);
 	return format ? output_open_with(path, format, notes, err) : NULL;
 }
 

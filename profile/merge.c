@@ -2,10 +2,7 @@
 
 #include "base/buffer.h"
 #include "profile/copies.h"
-
-enum {
-	COMMENTS_MAX = 256
-};
+#include "profile/merge_notes.h"
 
 struct merge {
 	struct sink sink;
@@ -16,9 +13,7 @@ struct merge {
 	size_t columns[VALUES_MAX]; /* Where the current profile has each of the first one's. */
 	uint64_t totals[VALUES_MAX];
 	struct profile_footer footer;
-	struct catalog texts;
-	struct map comment_set;
-	VEC(const char *) comments;
+	struct merge_notes notes;
 };
 
 static struct merge *merge_of(struct sink *sink)
@@ -148,16 +143,28 @@ static bool merge_sample(struct sink *sink, const struct sample *sample, struct 
 	return merge->next->sample(merge->next, &merged, err);
 }
 
+/* The earliest column wins, so that one idle window does not open a busy night on wall time. */
+static void offer_default(struct merge *merge, size_t column)
+{
+	size_t end =
+		merge->profiles == 1 ? merge->first.header.type_count : merge->footer.default_type;
+
+	for (size_t i = 0; i < end; i++) {
+		if (merge->columns[i] == column)
+			merge->footer.default_type = i;
+	}
+}
+
 static bool merge_end(struct sink *sink, const struct profile_footer *footer, struct error *err)
 {
 	struct merge *merge = merge_of(sink);
 
 	(void)err;
-	if (merge->profiles == 1 && !merge->value_name)
-		merge->footer.default_type = footer->default_type;
+	if (!merge->value_name)
+		offer_default(merge, footer->default_type);
 	merge->footer.duration_ns = later_by(merge->footer.duration_ns, footer->duration_ns);
 	for (size_t i = 0; i < footer->comment_count; i++)
-		merge_add_comment(sink, footer->comments[i]);
+		merge_notes_add(&merge->notes, footer->comments[i], merge->profiles);
 	return true;
 }
 
@@ -166,9 +173,7 @@ static void merge_destroy(struct sink *sink)
 	struct merge *merge = merge_of(sink);
 
 	header_copy_deinit(&merge->first);
-	catalog_deinit(&merge->texts);
-	map_deinit(&merge->comment_set);
-	vec_deinit(&merge->comments);
+	merge_notes_deinit(&merge->notes);
 	free(merge);
 }
 
@@ -190,21 +195,15 @@ void merge_set_name(struct sink *merge, const char *name)
 
 void merge_add_comment(struct sink *sink, const char *comment)
 {
-	struct merge *merge = merge_of(sink);
-
-	if (merge->comments.count >= COMMENTS_MAX)
-		comment = "further comments were left out";
-	if (map_get(&merge->comment_set, hash_text(comment)))
-		return;
-	map_put(&merge->comment_set, hash_text(comment), true);
-	vec_push(&merge->comments, catalog_text(&merge->texts, comment));
+	merge_notes_add(&merge_of(sink)->notes, comment, 0);
 }
 
 bool merge_finish(struct sink *sink, struct error *err)
 {
 	struct merge *merge = merge_of(sink);
 
-	merge->footer.comments = merge->comments.items;
-	merge->footer.comment_count = merge->comments.count;
+	merge_notes_finish(&merge->notes, merge->profiles);
+	merge->footer.comments = merge->notes.texts.items;
+	merge->footer.comment_count = merge->notes.texts.count;
 	return merge->next->end(merge->next, &merge->footer, err);
 }

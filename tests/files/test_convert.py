@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from harness.lab import SHARED
+from harness.made import Made
 from harness.pprof import Profile
 from harness.profiles import (convert, go_pprof, message, pprof, read, recording, refusal, stacks,
                               written)
@@ -70,6 +71,29 @@ def test_inputs_merge_whatever_their_order_of_columns(lab, tmp_path):
     assert (tmp_path / "sum.folded").read_text() == "f 5\ng 1\n"
 
 
+def merged(lab, *profiles):
+    paths = [made.add("main", 1).save(lab.directory / f"{number}.pprof")
+             for number, made in enumerate(profiles)]
+    assert lab.sampler("convert", *paths, "-o", "all.pb.gz").returncode == 0
+    return Profile.load(lab.directory / "all.pb.gz")
+
+
+def test_a_note_that_many_windows_have_is_said_once_and_counted(lab):
+    always = ["no symbols for libz.so.1", "no symbols for libz.so.2", "left out: 7", "left out: 8"]
+    windows = [Made(comments=[*always, f"lost: {count:,} samples ({count % 9} {unit})"])
+               for count, unit in zip([*range(1, 299), 1200, 5], itertools.cycle(["ms", "s"]))]
+    windows += [Made(comments=[*always, "missed ticks: 1 of 99"]) for _ in range(2)]
+    assert merged(lab, *windows).comments == [
+        *always, "in 300 of 302 merged profiles, with figures such as: lost: 1,200 samples (3 ms)",
+        "in 2 of 302 merged profiles: missed ticks: 1 of 99"]
+
+
+def test_a_merge_opens_on_wall_time_only_if_every_window_was_idle(lab):
+    for defaults, expected in [("wall cpu wall", "cpu"), ("wall wall", "wall")]:
+        assert merged(lab, *(Made(default=each) for each in defaults.split())
+                      ).default_type == expected
+
+
 @pytest.mark.parametrize("other, reason", [
     (pprof([], ["space/bytes"]), "a, which measures cpu/nanoseconds, with b, which measures space"),
     (pprof([], ["cpu/nanoseconds"], ("wall/nanoseconds", 1)), "whose period is in wall/nano"),
@@ -90,7 +114,8 @@ def test_inputs_that_cannot_be_merged_are_refused_and_nothing_is_written(lab, tm
     (["a", "-o", "x", "-f", "png"], 2, "Choose one of pprof, folded"),
     (["absent", "-o", "x"], 1, "cannot read absent: No such file"),
     ([".", "-o", "x"], 1, "Is a directory"),
-    (["a", "-o", "x.json"], 0, "x.json is written as pprof"),
+    (["a", "-o", "x.json"], 0, ".json is written as pprof. For JSON"),
+    (["a", "-o", "x.png"], 0, ".png is written as pprof. For a picture"),
 ])
 def test_mistakes_on_the_command_line_are_explained(lab, tmp_path, arguments, status, text):
     (tmp_path / "a").write_text("f 1\n")
