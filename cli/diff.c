@@ -113,6 +113,21 @@ static bool output_write(struct diff_output *output, const struct diff *diff,
 	return stream_finish(&output->stream, err) || cannot_write(output, err);
 }
 
+/* A recording's samples count sleepers too, and folded stacks usually count CPU time. */
+static void say_if_unlike(const struct comparison *comparison)
+{
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		const struct tally *tally = comparison->tallies[side];
+
+		if (!comparison_has_default(comparison, side))
+			say("note: only %s has '%s', so '%s' is compared. To compare what each "
+			    "shows by itself, convert both to folded stacks",
+			    comparison->names[side],
+			    tally->header.types[tally->footer.default_type].name,
+			    comparison_type(comparison, comparison->shown)->name);
+	}
+}
+
 static bool compare(const struct options *options, struct diff_outputs *outputs, struct error *err)
 {
 	const char *const *paths = options->operands.items;
@@ -126,14 +141,20 @@ static bool compare(const struct options *options, struct diff_outputs *outputs,
 	    !inputs_read(&paths[AFTER], 1, options, &after->sink, err) ||
 	    !comparison_prepare(&comparison, err))
 		return false;
+	if (!options->quiet)
+		say_if_unlike(&comparison);
 
 	AUTO(diff_deinit) struct diff diff = diff_compute(&comparison, options->view.order);
+	bool written = true;
 
 	vec_each(output, outputs) {
-		if (!output_write(output, &diff, options, err))
-			return false;
+		struct error failure;
+
+		if (!output_write(output, &diff, options, &failure))
+			written = written ? error_set(err, "%s", failure.text)
+					  : error_advise(err, "Also %s", failure.text);
 	}
-	return true;
+	return written;
 }
 
 static int run_diff(const struct options *options)

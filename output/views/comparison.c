@@ -103,6 +103,21 @@ static bool refuse_columns(const struct comparison *comparison, struct error *er
 			 buffer_text(&text));
 }
 
+static bool is_default(const struct comparison *comparison, size_t column, enum side side)
+{
+	return comparison->columns[column].types[side] ==
+	       comparison->tallies[side]->footer.default_type;
+}
+
+bool comparison_has_default(const struct comparison *comparison, enum side side)
+{
+	for (size_t column = 0; column < comparison->column_count; column++) {
+		if (is_default(comparison, column, side))
+			return true;
+	}
+	return false;
+}
+
 bool comparison_prepare(struct comparison *comparison, struct error *err)
 {
 	const struct tally *after = comparison->tallies[AFTER];
@@ -113,7 +128,8 @@ bool comparison_prepare(struct comparison *comparison, struct error *err)
 		share_column(comparison, type);
 	for (size_t column = 0; column < comparison->column_count; column++) {
 		comparison->shown = column;
-		if (comparison->columns[column].types[AFTER] == after->footer.default_type)
+		if (is_default(comparison, column, AFTER) ||
+		    (is_default(comparison, column, BEFORE) && !after->footer.default_was_chosen))
 			return true;
 	}
 	return (comparison->column_count && !after->footer.default_was_chosen) ||

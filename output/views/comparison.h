@@ -32,11 +32,14 @@ struct comparison {
 
 	struct shared_column columns[VALUES_MAX];
 	size_t column_count;
-	size_t shown; /* AFTER's default; another if BEFORE lacks that and the user did not ask. */
+	size_t shown; /* The first that is a side's default, so CPU time if only one is idle. */
 };
 
 /* Sets the rest, and settles SCALING_AUTO. */
 bool comparison_prepare(struct comparison *comparison, struct error *err);
+
+/* Whether the side's default column is among the shared ones. */
+bool comparison_has_default(const struct comparison *comparison, enum side side);
 
 const struct value_type *comparison_type(const struct comparison *comparison, size_t column);
 

@@ -81,6 +81,26 @@ def test_columns_are_matched_by_name(diff):
     assert "do not share" in diff(counted, after(), "--value", "wall", status=1)
 
 
+def test_a_busy_loop_that_is_gone_is_compared_by_cpu_time(diff):
+    busy, idle = Made().add("main;spin", 900), Made(default="wall").add("main;wait", 0, 900)
+    for pair in ((busy, idle), (idle, busy)):
+        assert diff(*pair, "--json")["value"]["name"] == "cpu"
+    assert diff(idle, idle, "--json")["value"]["name"] == "wall"
+
+
+def test_a_value_that_only_one_side_has_gets_a_note(lab):
+    before().save(lab.directory / "a.pprof")
+    (lab.directory / "b.folded").write_text("main;same 3\n")
+    assert "only a.pprof has 'cpu', so 'samples' is compared" in lab.sampler(
+        "diff", "a.pprof", "b.folded").stderr
+    assert lab.sampler("diff", "a.pprof", "a.pprof").stderr == ""
+
+
+def test_one_failing_output_does_not_lose_the_others(diff, lab):
+    assert "No space left" in diff(before(), after(), "-o", "/dev/full", "-o", "d.txt", status=1)
+    assert "grew" in (lab.directory / "d.txt").read_text()
+
+
 def test_profiles_with_nothing_in_common_are_refused(diff):
     heap = Made([("space", "bytes")], "space").add("main", 5)
     assert "a.pprof has space/bytes; b.pprof has samples/count" in diff(heap, after(), status=1)
