@@ -36,7 +36,8 @@ def diff_page(lab, before, after):
 
 def test_header_has_the_duration_and_the_losses(show):
     page = show(shop(comments=["3 ticks were missed"]))
-    assert page.texts("#facts span") == ["10.0 s recorded", "1.0 s CPU time", "3 threads"]
+    assert page.texts("#facts span") == ["10.0 s recorded", "1.0 s CPU time", "2 processes",
+                                         "3 threads"]
     assert page.texts("#notes li") == ["Note: 3 ticks were missed"]
     assert page.texts("#hottest .name") == ["peek", "handle", "lex", "parse"]
 
@@ -233,6 +234,11 @@ def test_diff_is_red_for_more_and_blue_for_less(lab, show):
     assert "multiplied by 0.5" in page.text("#facts")
     page.click("Functions")
     assert [row[6] for row in page.table()][:2] == ["grew", "gone"]
+
+
+def test_diff_says_a_note_of_both_sides_once(lab, show):
+    page = show(diff_page(lab, shop(comments=["old", "same"]), shop(comments=["same", "new"])))
+    assert page.texts("#notes li") == ["Before: old", "Both: same", "After: new"]
 
 
 def test_svg_opens_and_its_labels_fit_their_boxes(lab, show):

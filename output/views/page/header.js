@@ -12,8 +12,11 @@ function sideFacts(profile, side, column) {
     facts.unshift(fact(durationText(side.duration_ns), 'recorded'));
   if (profile.isDiff)
     facts.unshift(fact(side === profile.before ? 'Before' : 'After', printable(side.path)));
-  else if (profile.threadCount > 1)
-    facts.push(fact(WHOLE_NUMBERS.format(profile.threadCount), 'threads'));
+  for (const [count, words] of [[profile.processes.length, 'processes'],
+    [profile.threadCount, 'threads']]) {
+    if (count > 1 && !profile.isDiff)
+      facts.push(fact(WHOLE_NUMBERS.format(count), words));
+  }
   if (side.start_unix_ns > 0) {
     const start = new Date(side.start_unix_ns / 1e6).toISOString();
     facts.push(element('span', '', `${start.slice(0, 10)} ${start.slice(11, 19)} UTC`));
@@ -23,9 +26,15 @@ function sideFacts(profile, side, column) {
 
 function notesOf(selection) {
   const { before, after, isDiff } = selection.profile;
-  const from = (side, prefix) => side.comments.map(comment => prefix + printable(comment));
-  const notes = isDiff ? [...from(before, 'Before: '), ...from(after, 'After: ')]
-    : from(after, 'Note: ');
+  const earlier = new Set(before?.comments);
+  const later = new Set(after.comments);
+  const whose = comment => {
+    if (!later.has(comment))
+      return 'Before';
+    return earlier.has(comment) ? 'Both' : 'After';
+  };
+  const notes = [...new Set([...earlier, ...later])].map(
+    comment => `${isDiff ? whose(comment) : 'Note'}: ${printable(comment)}`);
 
   if (selection.hasNegatives)
     notes.push('Samples with negative values are left out; "sampler report" shows them.');
