@@ -151,11 +151,12 @@ const struct command command_record = {
 	.bit = FOR_RECORD,
 	.arguments = "[OPTION...] " TARGET_USAGE,
 	.purpose = "record where a running process spends its time, without changing it",
-	.examples = "  sudo sampler -p 1234 -d 30              30 seconds, into a pprof file\n"
-		    "  sudo sampler -p 1234 -o slow.pb.gz      until Enter or Ctrl-C\n"
-		    "  sudo sampler -p 1234 -d 5 -F 999        a close look\n"
-		    "  sudo sampler -n nginx -d 30             every process of that name\n"
-		    "  sudo sampler -n api --every 1m          a file for each minute\n"
-		    "  sampler -- make -j8                     a command and its children\n",
+	.examples =
+		"  sudo sampler -p 1234 -d 30              30 seconds, into a pprof file\n"
+		"  sudo sampler -p 1234 -o slow.html       a flame graph, until Enter or Ctrl-C\n"
+		"  sudo sampler -p 1234 -d 5 -F 999        a close look\n"
+		"  sudo sampler -n nginx -d 30             every process of that name\n"
+		"  sudo sampler -n api --every 1m          a file for each minute\n"
+		"  sampler -- make -j8                     a command and its children\n",
 	.run = run,
 };

@@ -61,3 +61,4 @@ def test_prose_names_only_options_that_exist(text):
 def test_formats_are_those_accepted(text):
     listed = re.findall(r"^ +(\w+) +\.", section(text, "FORMATS"), re.MULTILINE)
     assert listed == formats_accepted()
+    assert ", ".join(listed) in help_of("record")
