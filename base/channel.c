@@ -39,7 +39,7 @@ void channel_deinit(struct channel *channel)
 	pthread_mutex_destroy(&channel->lock);
 }
 
-void channel_send(struct channel *channel, struct parcel_list *list)
+static void append(struct channel *channel, struct parcel_list *list, size_t waking_bytes)
 {
 	struct parcel_list *waiting = &channel->waiting;
 
@@ -49,9 +49,23 @@ void channel_send(struct channel *channel, struct parcel_list *list)
 	*(waiting->first ? &waiting->last->next : &waiting->first) = list->first;
 	waiting->last = list->last;
 	waiting->size_bytes += list->size_bytes;
+
+	bool wakes = waiting->size_bytes >= waking_bytes;
+
 	pthread_mutex_unlock(&channel->lock);
-	pthread_cond_broadcast(&channel->changed);
+	if (wakes)
+		pthread_cond_broadcast(&channel->changed);
 	*list = (struct parcel_list){ 0 };
+}
+
+void channel_send(struct channel *channel, struct parcel_list *list)
+{
+	append(channel, list, 0);
+}
+
+void channel_send_quietly(struct channel *channel, struct parcel_list *list)
+{
+	append(channel, list, channel->limit_bytes / 16);
 }
 
 static bool is_full(const struct channel *channel)

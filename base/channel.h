@@ -37,6 +37,9 @@ void channel_deinit(struct channel *channel);
 /* Moves the list's parcels in. It never waits or refuses: keeping the limit is up to the sender. */
 void channel_send(struct channel *channel, struct parcel_list *list);
 
+/* The same, but a receiver that waits is woken only if the channel is filling up. */
+void channel_send_quietly(struct channel *channel, struct parcel_list *list);
+
 bool channel_has_room(struct channel *channel);
 void channel_wait_for_room(struct channel *channel);
 

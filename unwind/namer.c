@@ -240,6 +240,15 @@ void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *
 	vec_push(frames, namer->truncated);
 }
 
+bool namer_is_urgent(const struct raw_stack *stack)
+{
+	vec_each(frame, &stack->frames) {
+		if (!frame->is_named && !frame->region->module)
+			return true;
+	}
+	return false;
+}
+
 const struct mapping *namer_main_mapping(struct namer *namer, const struct raw_stack *stack)
 {
 	if (!stack->layout || !stack->layout->executable)

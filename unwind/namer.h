@@ -18,6 +18,9 @@ void namer_destroy(struct namer *namer);
  */
 void namer_name(struct namer *namer, const struct raw_stack *stack, frame_list *frames);
 
+/* Any thread: whether its names come from a perf map, which may be rewritten or removed. */
+bool namer_is_urgent(const struct raw_stack *stack);
+
 /* The code of the executable that the stack's process ran; NULL if unknown. */
 const struct mapping *namer_main_mapping(struct namer *namer, const struct raw_stack *stack);
 

@@ -19,6 +19,8 @@
 #include "unwind/namer.h"
 
 #define TRIM_PERIOD_NS (10 * NS_PER_S)
+/* Waking the namer costs more than naming a stack, so it gets this much time's worth at once. */
+#define BATCH_NS (100 * NS_PER_MS)
 
 /* When both are full the tracer leaves ticks out. */
 enum {
@@ -54,6 +56,7 @@ struct session {
 	int64_t trimmed_ns;
 
 	struct channel unwalked, unnamed;
+	int64_t namer_woken_ns; /* The walker's. */
 	pthread_t walker_thread, namer_thread;
 	bool stopped;
 
@@ -83,15 +86,31 @@ int session_check_options(const struct options *options, const char *command_nam
 	return EXIT_DONE;
 }
 
+static bool is_urgent(const struct walked *walked)
+{
+	const struct sighting *sighting = walked->sighting;
+
+	if (sighting &&
+	    (sighting->kind == SIGHTING_CHECKPOINT || sighting->kind == SIGHTING_PROCESS_END))
+		return true;
+	return namer_is_urgent(&walked->stack);
+}
+
 static void send_walked(struct session *session, struct walked *walked)
 {
 	struct parcel_list one = { 0 };
+	int64_t now_ns = clock_now_ns();
 
 	walked->parcel.size_bytes =
 		sizeof(*walked) + sizeof(*walked->sighting) + raw_stack_size_bytes(&walked->stack);
 	parcel_list_add(&one, &walked->parcel);
 	channel_wait_for_room(&session->unnamed);
-	channel_send(&session->unnamed, &one);
+	if (is_urgent(walked) || now_ns - session->namer_woken_ns > BATCH_NS) {
+		session->namer_woken_ns = now_ns;
+		channel_send(&session->unnamed, &one);
+	} else {
+		channel_send_quietly(&session->unnamed, &one);
+	}
 }
 
 static void send_task(void *session, void *target, struct raw_stack *stack,

@@ -1,3 +1,4 @@
+#include "base/channel.h"
 #include "base/cursor.h"
 #include "base/intern.h"
 #include "base/notes.h"
@@ -138,4 +139,36 @@ TEST(notes_are_said_once_and_are_bounded)
 	assert_string_equal(notes_get(notes, NOTES_MAX - 1), "further notes were left out");
 	assert_null(notes_get(notes, NOTES_MAX));
 	notes_destroy(notes);
+}
+
+static void *send_quietly(void *channel)
+{
+	static struct parcel parcels[1000];
+
+	for (size_t i = 0; i < ARRAY_SIZE(parcels); i++) {
+		struct parcel_list one = { 0 };
+
+		parcels[i].size_bytes = 1;
+		parcel_list_add(&one, &parcels[i]);
+		channel_wait_for_room(channel);
+		channel_send_quietly(channel, &one);
+	}
+	channel_close(channel);
+	return NULL;
+}
+
+TEST(a_channel_that_fills_quietly_still_delivers_everything_in_order)
+{
+	struct channel channel;
+	struct parcel *last = NULL;
+	pthread_t sender;
+	int count = 0;
+
+	channel_init(&channel, 64);
+	assert_int_equal(pthread_create(&sender, NULL, send_quietly, &channel), 0);
+	for (struct parcel *parcel; (parcel = channel_receive(&channel)); last = parcel, count++)
+		assert_true(!last || parcel == last + 1);
+	pthread_join(sender, NULL);
+	assert_int_equal(count, 1000);
+	channel_deinit(&channel);
 }
