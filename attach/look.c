@@ -10,11 +10,13 @@
 #include "attach/stops.h"
 #include "base/clock.h"
 
-/* A thread that has not run for this long is no longer checked for having become runnable... */
-#define RECENT_NS (30 * NS_PER_MS)
+/* Becoming runnable changes no counter, and the file that shows it costs several times as much. */
+#define RECENT_AMONG_MANY_NS (30 * NS_PER_MS)
+#define RECENT_AMONG_FEW_NS (5 * NS_PER_S)
 
 enum {
-	FEW_THREADS = 64, /* ...unless there are no more threads than this. */
+	FEW_THREADS = 64,
+	TICKS_PER_LATE_CHECK = 8,
 	ATTEMPTS = 4,
 };
 
@@ -237,6 +239,17 @@ static bool skip_foreign_code(struct look *look)
 	return true;
 }
 
+/* For a thread that has not run since the last look. */
+static bool should_check_state(const struct watch *watch, const struct thread *thread)
+{
+	int64_t idle_ns = watch->now.time_ns - thread->ran_ns;
+
+	if (!watch->files.has_schedstat || idle_ns <= RECENT_AMONG_MANY_NS)
+		return true;
+	return watch->thread_count <= FEW_THREADS &&
+	       (idle_ns <= RECENT_AMONG_FEW_NS || watch->now.tick % TICKS_PER_LATE_CHECK == 0);
+}
+
 static bool try_look(struct look *look)
 {
 	struct thread *thread = look->thread;
@@ -248,8 +261,7 @@ static bool try_look(struct look *look)
 	bool unmoved = thread->stack_is_current && !thread->request.owes_sample &&
 		       counters_equal(&look->counters, &thread->counters);
 
-	if (unmoved && watch->files.has_schedstat && watch->thread_count > FEW_THREADS &&
-	    watch->now.time_ns - thread->ran_ns > RECENT_NS)
+	if (unmoved && !should_check_state(watch, thread))
 		return true;
 	look->looked_ns = clock_now_ns();
 	if (!thread_read_stat(thread, &look->stat))
