@@ -109,26 +109,6 @@ static bool explain_denial(pid_t pid, const char *status, const char *command_li
 	return error_advise(err, "Run: sudo %s", command_line);
 }
 
-/* The leader may have exited while the process lives on. 0 if no thread does. */
-static pid_t find_live_thread(pid_t pid)
-{
-	AUTO_CLOSE int tasks = proc_open(pid, "task", O_RDONLY | O_DIRECTORY);
-	pid_list tids = { 0 };
-	pid_t live = 0;
-	struct proc_stat stat;
-
-	proc_list_ids(tasks, &tids);
-	for (size_t i = 0; i < tids.count && !live; i++) {
-		AUTO_FREE char *name = xasprintf("task/%d/stat", tids.items[i]);
-		AUTO_FREE char *text = proc_read(pid, name, NULL);
-
-		if (text && proc_stat_parse(text, &stat) && !(stat.flags & PROC_FLAG_EXITING))
-			live = tids.items[i];
-	}
-	vec_deinit(&tids);
-	return live;
-}
-
 static bool check_untraced(pid_t pid, const char *status, struct error *err)
 {
 	pid_t tracer = (pid_t)proc_field_number(status, "TracerPid"), process = tracer;
@@ -162,7 +142,7 @@ bool permit_check(pid_t pid, const char *command_line, struct error *err)
 				 "perf for the kernel",
 				 pid, stat.name);
 
-	pid_t tid = find_live_thread(pid);
+	pid_t tid = proc_live_thread(pid);
 
 	if (!tid) {
 		error_set(err,

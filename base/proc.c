@@ -166,3 +166,22 @@ bool proc_list_ids(int directory, pid_list *ids)
 	}
 	return size == 0;
 }
+
+pid_t proc_live_thread(pid_t pid)
+{
+	AUTO_CLOSE int tasks = proc_open(pid, "task", O_RDONLY | O_DIRECTORY);
+	pid_list tids = { 0 };
+	pid_t live = 0;
+	struct proc_stat stat;
+
+	proc_list_ids(tasks, &tids);
+	for (size_t i = 0; i < tids.count && !live; i++) {
+		AUTO_FREE char *name = xasprintf("task/%d/stat", tids.items[i]);
+		AUTO_FREE char *text = proc_read(pid, name, NULL);
+
+		if (text && proc_stat_parse(text, &stat) && !(stat.flags & PROC_FLAG_EXITING))
+			live = tids.items[i];
+	}
+	vec_deinit(&tids);
+	return live;
+}

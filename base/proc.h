@@ -52,3 +52,9 @@ void pid_list_add_once(pid_list *list, pid_t id);
 
 /* Replaces `ids` with the numeric names in an open directory: /proc, or a task directory. */
 bool proc_list_ids(int directory, pid_list *ids);
+
+/*
+ * A thread that has not exited, the leader if it can be; 0 if there is none. Through a leader that
+ * has, the process's command line, executable, root and namespaces cannot be read.
+ */
+pid_t proc_live_thread(pid_t pid);

@@ -67,11 +67,12 @@ static bool differs_from_own(pid_t pid, const char *name)
 /* A mount namespace alone proves nothing: systemd gives many services a private /tmp. */
 static void find_container(struct entry *entry)
 {
-	entry->in_container =
-		differs_from_own(entry->pid, "ns/pid") ||
-		(differs_from_own(entry->pid, "ns/mnt") && differs_from_own(entry->pid, "root"));
+	pid_t tid = proc_live_thread(entry->pid);
 
-	AUTO_FREE char *groups = entry->in_container ? proc_read(entry->pid, "cgroup", NULL) : NULL;
+	entry->in_container = differs_from_own(tid, "ns/pid") ||
+			      (differs_from_own(tid, "ns/mnt") && differs_from_own(tid, "root"));
+
+	AUTO_FREE char *groups = entry->in_container ? proc_read(tid, "cgroup", NULL) : NULL;
 
 	/* Docker, Podman, containerd and CRI-O all name the cgroup after the container's id. */
 	for (const char *next = groups; next && *next;) {

@@ -52,7 +52,7 @@ void names_add_surveyed(name_list *names, const struct survey *survey)
 /* The first word is a path, a login shell's "-sh", or a title such as "nginx: worker process". */
 static char *program_of(const char *word, const char *executable)
 {
-	bool is_path = *word == '/' && executable &&
+	bool is_path = (*word == '/' || *word == '.') && executable &&
 		       strcmp(path_basename(word), path_basename(executable)) == 0;
 	AUTO_FREE char *first = xstrndup(word, is_path ? strlen(word) : strcspn(word, " "));
 
@@ -99,8 +99,9 @@ void names_derive(const struct naming *naming, name_list *names)
 
 void names_read(pid_t pid, const struct proc_stat *stat, name_list *names)
 {
-	AUTO_FREE char *executable = proc_read_link(pid, "exe");
-	AUTO_CLOSE int fd = proc_open(pid, "cmdline", O_RDONLY);
+	pid_t tid = stat->flags & PROC_FLAG_EXITING ? proc_live_thread(pid) : pid;
+	AUTO_FREE char *executable = proc_read_link(tid, "exe");
+	AUTO_CLOSE int fd = proc_open(tid, "cmdline", O_RDONLY);
 	VEC(const char *) words = { 0 };
 	char line[COMMAND_LINE_BYTES];
 	ssize_t size = read(fd, line, sizeof(line) - 1);

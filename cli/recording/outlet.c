@@ -37,7 +37,7 @@ void outlet_offer_title(struct outlet *outlet, pid_t pid)
 	if (outlet->header.title)
 		return;
 
-	AUTO_FREE char *words = proc_read(pid, "cmdline", &size);
+	AUTO_FREE char *words = proc_read(proc_live_thread(pid), "cmdline", &size);
 
 	size = MIN(size, LONGEST_TITLE);
 	while (size && !words[size - 1])

@@ -11,7 +11,7 @@ import pytest
 
 from harness.kin import (has_pids, program_named, spawn_as_nobody, start_kin, stat_fields,
                          unique_name, wait_until_asleep)
-from harness.lab import SAMPLER, need, need_root, wait_for
+from harness.lab import SAMPLER, build, need, need_root, wait_for
 from harness.system import cpu_ns, status
 
 
@@ -132,6 +132,14 @@ def test_a_long_name_is_matched_whole(lab):
     start_kin(lab, stem + "-two")
     assert dumped_pids(lab, "-n", stem + "-one") == {wanted.pid}
     assert lab.sampler("dump", "-n", stem).returncode == 1
+
+
+def test_a_process_keeps_its_names_when_its_main_thread_has_exited(lab):
+    program = lab.directory / unique_name("a-name-past-the-limit-")
+    shutil.copy(build("host.c"), program)
+    target = lab.launch(program, "orphan", "wait")
+    wait_for(lambda: stat_fields(target.pid)[0] == "Z")
+    assert dumped_pids(lab, "-n", program.name) == {target.pid}
 
 
 def test_the_executable_names_a_process_even_when_deleted(lab):

@@ -28,6 +28,7 @@ TEST(a_program_goes_by_its_word_its_file_and_its_title)
 	check_names("sshd", NULL, WORDS("sshd: ann@pts/0"), "sshd|sshd: ann@pts/0");
 	check_names("zsh", "/bin/zsh-5", WORDS("-zsh"), "zsh|zsh-5|/bin/zsh-5|-zsh");
 	check_names("run", "/My App/run", WORDS("/My App/run"), "run|/My App/run");
+	check_names("run", "/a b/run", WORDS("./a b/run"), "run|/a b/run|./a b/run");
 	check_names("bare", NULL, WORDS(NULL), "bare");
 }
 
