@@ -174,6 +174,7 @@ static bool stop_runner(struct look *look)
 	if (!thread_read_stat(thread, &look->stat) || (look->stat.flags & PROC_FLAG_EXITING))
 		return false;
 	thread->status.state = STATE_RUNNING;
+	look->watch->contested_ticks = look->watch->stats.ticks + 1;
 	report_loss(look->watch, thread, look->moment,
 		    proc_field_number(status, "TracerPid") > 0 ? LOSS_TRACED : LOSS_DENIED);
 	return true;

@@ -25,7 +25,8 @@
 #define STUCK_NS (100 * NS_PER_MS)
 
 enum {
-	SPARE_SNAPSHOT_BYTES = 4 << 20
+	SPARE_SNAPSHOT_BYTES = 4 << 20,
+	MOST_TICKS_FOR_ONCE = 20,
 };
 
 enum order {
@@ -222,8 +223,13 @@ static void end_window(struct tracer *tracer, int64_t now_ns)
 
 static bool is_over(const struct tracer *tracer, int64_t now_ns)
 {
-	return tracer->watch.stats.ticks &&
-	       (tracer->watch.options.once || now_ns >= tracer->end_ns);
+	const struct watch *watch = &tracer->watch;
+	int64_t ticks = watch->stats.ticks;
+
+	/* Another sampler may have had a thread just then, and on a busy machine for a while. */
+	if (watch->options.once)
+		return ticks > watch->contested_ticks || ticks >= MOST_TICKS_FOR_ONCE;
+	return ticks && now_ns >= tracer->end_ns;
 }
 
 static void begin(struct tracer *tracer)

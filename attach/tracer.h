@@ -12,7 +12,7 @@ struct tracer_options {
 	int64_t duration_ns; /* 0: until tracer_finish(). */
 	int64_t window_ns;   /* A checkpoint that ends a window comes this often. 0: never. */
 	bool keep_rate;	     /* The user chose the rate, so there is no budget for pauses. */
-	bool once;	     /* One tick, then finish. */
+	bool once;	     /* One tick; a few if a stop is refused. */
 	bool kernel_stacks;
 	const char *thread_glob; /* Threads with other names are left alone. May be NULL. */
 };

@@ -36,6 +36,7 @@ struct watch {
 	struct random random;
 	struct task_files files;
 	uint64_t thread_serial;
+	int64_t contested_ticks; /* Those up to the last in which a stop was refused. */
 
 	VEC(struct process *) processes;
 	size_t thread_count, idle_count; /* At the last tick. */

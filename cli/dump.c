@@ -8,8 +8,10 @@
 #include "cli/terminal.h"
 
 /* CPU time means nothing in one look, so only what concerns the stacks is said. */
-static void note_losses(struct live *live)
+static void note_losses(struct live *live, const struct roster *roster)
 {
+	if (!roster->stackless_count)
+		memset(live->totals.wall_ns_by_loss, 0, sizeof(live->totals.wall_ns_by_loss));
 	live->totals.unsampled_cpu_ns = 0;
 	live->totals.tracer.missed_ticks = 0;
 	totals_describe_losses(&live->totals, live->notes);
@@ -36,7 +38,7 @@ static int run(const struct options *options)
 	}
 	if (!live_finish(&live, &err))
 		return live_end(&live, &err);
-	note_losses(&live);
+	note_losses(&live, &roster);
 	if (options->json)
 		roster_add_json(&text, &roster, live.notes);
 	else

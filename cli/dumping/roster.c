@@ -35,8 +35,29 @@ static struct roster_group *find_group(struct roster *roster, const struct sampl
 	for (size_t i = 0; i < sample->depth; i++)
 		vec_push(&group->frames, catalog_adopt(&roster->catalog, sample->frames[i]));
 	map_put_pointer(&roster->groups_by_key, key, group);
-	vec_push(&roster->groups, group);
 	return group;
+}
+
+static void enrol(struct roster *roster, struct roster_entry entry)
+{
+	struct roster_group *group = entry.group;
+	int64_t tid = entry.member.tid;
+
+	if (!group->count)
+		vec_push(&roster->groups, group);
+	if (tid)
+		map_put(&roster->tids, tid, true);
+	map_put(&roster->pids, entry.member.pid, true);
+	vec_push(&group->members, entry.member);
+	group->is_parked = !tid;
+	group->count += entry.member.count;
+	*(tid ? &roster->thread_count : &roster->task_count) += entry.member.count;
+}
+
+static bool is_stackless(const struct sample *sample)
+{
+	return sample->depth == 1 &&
+	       strcmp(sample->frames[0]->lines[0].function->name, FRAME_UNSAMPLED) == 0;
 }
 
 static bool roster_sample(struct sink *sink, const struct sample *sample, struct error *err)
@@ -57,13 +78,10 @@ static bool roster_sample(struct sink *sink, const struct sample *sample, struct
 		.name = text_of(roster, sample, tid ? LABEL_THREAD_NAME : LABEL_TASK),
 	};
 
-	if (tid)
-		map_put(&roster->tids, tid, true);
-	map_put(&roster->pids, member.pid, true);
-	vec_push(&group->members, member);
-	group->is_parked = !tid;
-	group->count += member.count;
-	*(tid ? &roster->thread_count : &roster->task_count) += member.count;
+	if (is_stackless(sample))
+		vec_push(&roster->stackless, { group, member });
+	else
+		enrol(roster, (struct roster_entry){ group, member });
 	return true;
 }
 
@@ -102,6 +120,12 @@ static bool roster_end(struct sink *sink, const struct profile_footer *footer, s
 	struct roster *roster = CONTAINER_OF(sink, struct roster, sink);
 
 	(void)footer, (void)err;
+	vec_each(entry, &roster->stackless) {
+		if (!map_get(&roster->tids, entry->member.tid)) {
+			enrol(roster, *entry);
+			roster->stackless_count++;
+		}
+	}
 	vec_each(group, &roster->groups)
 		vec_sort(&(*group)->members, compare_members);
 	vec_sort(&roster->groups, compare_groups);
@@ -123,11 +147,14 @@ void roster_init(struct roster *roster)
 
 void roster_deinit(struct roster *roster)
 {
-	vec_each(group, &roster->groups) {
-		vec_deinit(&(*group)->frames);
-		vec_deinit(&(*group)->members);
-		free(*group);
+	map_each(slot, &roster->groups_by_key) {
+		struct roster_group *group = slot->pointer;
+
+		vec_deinit(&group->frames);
+		vec_deinit(&group->members);
+		free(group);
 	}
+	vec_deinit(&roster->stackless);
 	vec_deinit(&roster->groups);
 	map_deinit(&roster->pids);
 	map_deinit(&roster->groups_by_key);

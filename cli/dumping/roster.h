@@ -18,14 +18,21 @@ struct roster_group {
 	bool is_parked;
 };
 
+struct roster_entry {
+	struct roster_group *group;
+	struct roster_member member;
+};
+
 struct roster {
 	struct sink sink;		   /* Never fails. */
 	VEC(struct roster_group *) groups; /* At its end, the most telling come first. */
 	int64_t thread_count, task_count;
+	int64_t stackless_count; /* Threads of which no sample had a stack. */
 	struct map pids;
 
 	struct catalog catalog;
 	struct map groups_by_key, tids;
+	VEC(struct roster_entry) stackless; /* They count only if nothing better comes. */
 };
 
 void roster_init(struct roster *roster);

@@ -12,7 +12,7 @@ import pytest
 from harness.kin import (ESCAPED_NAME, ESCAPING_NAME, all_switches, program_named, spawn_as_nobody,
                          start_kin, stat_fields, unique_name, wait_until_asleep)
 from harness.lab import TARGETS, need, wait_for
-from harness.system import tids, tracers
+from harness.system import cpu_ns, tids, tracers
 
 
 def output_of(lab, *arguments):
@@ -144,6 +144,19 @@ def test_dump_leaves_a_stopped_process_stopped(lab):
     assert stack["state"] == "stopped"
     assert "main" in [frame["function"] for frame in stack["frames"]]
     wait_for(lambda: stat_fields(target.pid)[0] == "T")
+
+
+def test_dump_gives_up_on_a_thread_that_another_tracer_keeps(lab):
+    target = start_kin(lab)
+    hot = int(target.ask("hot"))
+    spun_ns = cpu_ns(target.pid) + 3e7  # By then it is past its answer.
+    wait_for(lambda: cpu_ns(target.pid) > spun_ns)
+    lab.target("scenes.c", "debugger", hot)
+    dump = json.loads(output_of(lab, "dump", "--json", "-p", target.pid))
+    leaves = {thread["tid"]: stack["frames"][0]["function"]
+              for stack in dump["stacks"] for thread in stack["threads"]}
+    assert leaves[hot] == "[unsampled]" != leaves[target.pid]
+    assert "another tracer" in " ".join(dump["notes"])
 
 
 def test_dump_does_not_wait_for_a_name(lab):

@@ -48,3 +48,25 @@ TEST(parked_tasks_are_grouped_after_the_threads)
 						"  \"Task-9\", \"Task-10\"\n"
 						"    wait\n");
 }
+
+TEST(a_thread_is_shown_without_a_stack_only_if_it_never_had_one)
+{
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	AUTO(roster_deinit) struct roster roster;
+
+	roster_init(&roster);
+	add(&roster, FRAME_UNSAMPLED, 7, "late");
+	add(&roster, FRAME_UNSAMPLED, 8, "never");
+	add(&roster, "work", 7, "late");
+	add(&roster, FRAME_UNSAMPLED, 8, "never");
+	roster.sink.end(&roster.sink, NULL, NULL);
+	roster_add_text(&text, &roster, false);
+	assert_int_equal(roster.stackless_count, 1);
+	assert_string_equal(buffer_text(&text), "app (PID 7): 2 threads\n"
+						"\n"
+						"Thread 7 \"late\": sleeping\n"
+						"    work\n"
+						"\n"
+						"Thread 8 \"never\": sleeping\n"
+						"    [unsampled]\n");
+}
