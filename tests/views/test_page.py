@@ -112,6 +112,15 @@ def test_search_marks_boxes_and_counts_each_stack_once(show):
     assert page.text("#matched") == ""
 
 
+def test_a_search_does_not_move_the_graph(show):
+    top = "return document.getElementById('graph').getBoundingClientRect().top"
+    for width in (1200, 1280, 1360):
+        page = show(shop(), size=(width, 720))
+        before = page.run(top)
+        page.press("/", "lex")
+        assert page.text("#matched") and page.run(top) == before
+
+
 def test_inverted_view_starts_from_the_leaves(show):
     page = show(shop())
     page.click("Inverted")
