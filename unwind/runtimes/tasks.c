@@ -9,7 +9,7 @@
 #define FIRST_SEARCH_SLICE_NS (4 * NS_PER_MS)
 #define FIRST_SEARCH_WAIT_NS NS_PER_S /* Then the tasks found so far are sampled. */
 #define ONLY_SEARCH_NS (10 * NS_PER_S)
-#define SAVINGS_NS (4 * NS_PER_S)	 /* Budget that was not used is kept this long. */
+#define SAVINGS_NS (4 * NS_PER_S)	 /* Unused budget is kept this long, for first searches. */
 #define SAMPLE_REST_NS (NS_PER_S / 2000) /* Each sample also costs the later stages. */
 
 enum {
@@ -33,9 +33,11 @@ struct task_sampler {
 	struct snapshot snapshot;
 
 	VEC(struct watched) watched;
-	size_t turn;	  /* Who is next in this sweep over the processes. */
-	int64_t sweep_ns; /* When the next sweep may begin. */
-	int64_t paid_ns;  /* When the work done so far will have been within the budget. */
+	size_t turn;	   /* Who is next in this sweep over the processes. */
+	int64_t sweep_ns;  /* When the next sweep may begin. */
+	int64_t rested_ns; /* When this sweep alone will have been within the budget. */
+	bool is_searching; /* This sweep has met a first search that goes on. */
+	int64_t paid_ns;   /* When the work done so far will have been within the budget. */
 };
 
 struct task_sampler *task_sampler_create(int64_t period_ns, bool once, struct task_outlet outlet)
@@ -182,14 +184,16 @@ static void begin_sweep(struct task_sampler *sampler, int64_t now_ns)
 	int64_t period_ns = MAX(sampler->period_ns, SHORTEST_PERIOD_NS);
 
 	sampler->turn = 0;
+	sampler->rested_ns = now_ns;
+	sampler->is_searching = false;
 	sampler->sweep_ns = now_ns + period_ns / 2 + random_below(&sampler->random, period_ns);
 }
 
 static int64_t due_ns(const struct task_sampler *sampler)
 {
-	bool in_sweep = sampler->turn < sampler->watched.count;
-
-	return MAX(sampler->paid_ns, in_sweep ? 1 : sampler->sweep_ns);
+	if (sampler->turn < sampler->watched.count || sampler->is_searching)
+		return MAX(sampler->paid_ns, 1);
+	return MAX(sampler->paid_ns, MAX(sampler->sweep_ns, sampler->rested_ns));
 }
 
 int64_t task_sampler_run(struct task_sampler *sampler)
@@ -206,11 +210,12 @@ int64_t task_sampler_run(struct task_sampler *sampler)
 
 	struct watched *watched = &sampler->watched.items[sampler->turn++];
 	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t paid_before_ns = MAX(sampler->paid_ns, now_ns - SAVINGS_NS);
 
-	sampler->paid_ns = MAX(sampler->paid_ns, now_ns - SAVINGS_NS);
+	sampler->paid_ns = paid_before_ns;
 	sample_process(sampler, watched, false);
 	sampler->paid_ns += REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-	if (watched->is_searching)
-		sampler->sweep_ns = now_ns;
+	sampler->rested_ns += sampler->paid_ns - paid_before_ns;
+	sampler->is_searching |= watched->is_searching;
 	return due_ns(sampler);
 }

@@ -95,8 +95,10 @@ static enum attach_result attach(struct runtime_process *process, const struct r
 					   .globals = globals,
 					   .text = table->text,
 					   .text_limit = table->text_limit };
-	go->parked = (struct go_parked){ go->layout, globals, &go->sites, region->module->arch,
-					 &process->live.memory };
+	go->parked = (struct go_parked){
+		go->layout, globals, &go->sites, region->module->arch, &process->live.memory,
+		{ NULL }
+	};
 	find_callback(go);
 	*state_out = TAKE(go);
 	return ATTACH_DONE;
@@ -106,6 +108,7 @@ static void detach(void *state)
 {
 	struct go *go = state;
 
+	go_parked_deinit(&go->parked);
 	go_threads_deinit(&go->threads);
 	go_sites_deinit(&go->sites);
 	free(go);

@@ -53,17 +53,18 @@ static bool is_runtimes_own(const struct go_parked *parked, const struct gorouti
 	       strcmp(name, "runtime.corostart") != 0;
 }
 
-static void add_label(const struct go_parked *parked, const struct goroutine *g,
-		      struct buffer *label_out)
+static const char *label_of(struct go_parked *parked, const struct goroutine *g)
 {
-	uint64_t reasons = parked->globals->wait_reasons;
+	AUTO(buffer_deinit) struct buffer text = { 0 };
+	uint64_t table = parked->globals->wait_reasons;
+	char **reason = &parked->reasons[g->wait_reason];
 
 	if (g->status == STATUS_RUNNABLE || g->status == STATUS_PREEMPTED)
-		buffer_add_text(label_out, "runnable");
-	else if (!reasons ||
-		 !go_string_read(parked->memory, reasons + (uint64_t)g->wait_reason * STRING_BYTES,
-				 label_out))
-		buffer_add_text(label_out, "waiting");
+		return "runnable";
+	if (!*reason && table &&
+	    go_string_read(parked->memory, table + (uint64_t)g->wait_reason * STRING_BYTES, &text))
+		*reason = buffer_take(&text);
+	return *reason ?: "waiting";
 }
 
 static void fill_snapshot(const struct go_parked *parked, const struct goroutine *g,
@@ -79,8 +80,8 @@ static void fill_snapshot(const struct go_parked *parked, const struct goroutine
 	runtime_copy_chunk(snapshot, g->saved_sp, MIN(g->high - g->saved_sp, STACK_MAX_BYTES));
 }
 
-enum task_result go_parked_read(const struct go_parked *parked, size_t index,
-				struct buffer *label_out, struct snapshot *snapshot_out)
+enum task_result go_parked_read(struct go_parked *parked, size_t index, struct buffer *label_out,
+				struct snapshot *snapshot_out)
 {
 	struct slice all = read_all(parked);
 	struct goroutine before, after;
@@ -102,9 +103,15 @@ enum task_result go_parked_read(const struct go_parked *parked, size_t index,
 			fill_snapshot(parked, &before, snapshot_out);
 		goroutine_read(parked->memory, parked->layout, g, &after);
 		if (is_steady && memcmp(&before, &after, sizeof(after)) == 0) {
-			add_label(parked, &after, label_out);
+			buffer_add_text(label_out, label_of(parked, &after));
 			return TASK_SNAPSHOT;
 		}
 	}
 	return TASK_CHANGED;
+}
+
+void go_parked_deinit(struct go_parked *parked)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parked->reasons); i++)
+		free(parked->reasons[i]);
 }

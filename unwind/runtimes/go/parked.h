@@ -10,9 +10,12 @@ struct go_parked {
 	struct go_sites *sites;
 	const struct arch *arch;
 	struct memory *memory;
+	char *reasons[UINT8_MAX + 1]; /* By number: those read so far. They are constants. */
 };
+
+void go_parked_deinit(struct go_parked *parked);
 
 /* See find_tasks() and read_task() in struct runtime. */
 struct task_census go_parked_count(const struct go_parked *parked);
-enum task_result go_parked_read(const struct go_parked *parked, size_t index,
-				struct buffer *label_out, struct snapshot *snapshot_out);
+enum task_result go_parked_read(struct go_parked *parked, size_t index, struct buffer *label_out,
+				struct snapshot *snapshot_out);
