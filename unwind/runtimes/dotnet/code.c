@@ -22,6 +22,7 @@ enum {
 	INFO_FUNCTIONS = 80,
 	INFO_FUNCTION_COUNT = 88,
 
+	AREA_BYTES = 256 << 10, /* Pcs this near share a place in the cache. */
 	BUCKET_SLOTS = 4,
 	MAX_PROBES = 64,
 	MAX_HANDLERS = 256,
@@ -36,18 +37,13 @@ struct entry {
 	uint32_t start, limit, record;
 };
 
-struct function_table {
-	uint64_t address;
-	uint32_t count;
-};
-
 struct bucket {
 	uint64_t keys[BUCKET_SLOTS], values[BUCKET_SLOTS];
 };
 
 struct lookup {
 	struct clr_reader reader;
-	const struct clr_offsets *offsets;
+	struct memory *text; /* For the code, its function table and its unwind records. */
 	uint64_t pc;
 	struct clr_code *code;
 };
@@ -92,17 +88,19 @@ static uint64_t find_jitted_start(struct lookup *lookup)
 	return 0;
 }
 
-static struct entry read_entry(struct lookup *lookup, struct function_table table, uint32_t index)
+static struct entry read_entry(struct lookup *lookup, struct clr_function_table table,
+			       uint32_t index)
 {
 	struct entry entry = { 0 };
 
-	clr_read(&lookup->reader, table.address + index * sizeof(entry), &entry, sizeof(entry));
+	lookup->reader.failed |= !memory_read(lookup->text, table.address + index * sizeof(entry),
+					      &entry, sizeof(entry));
 	return entry;
 }
 
 static void make_rule(struct lookup *lookup, struct entry entry)
 {
-	struct memory *memory = lookup->reader.memory;
+	struct memory *memory = lookup->text;
 	struct clr_code *code = lookup->code;
 	struct clr_function function = { code->range.start + entry.start,
 					 code->range.start + entry.limit };
@@ -120,7 +118,8 @@ static void make_rule(struct lookup *lookup, struct entry entry)
 }
 
 /* Finds the function that holds the pc, and makes its rule. */
-static bool find_function(struct lookup *lookup, struct function_table table, uint32_t *index_out)
+static bool find_function(struct lookup *lookup, struct clr_function_table table,
+			  uint32_t *index_out)
 {
 	uint64_t offset = lookup->pc - lookup->code->range.start;
 
@@ -154,8 +153,9 @@ static bool find_jitted(struct lookup *lookup)
 	if (header <= LAST_STUB_KIND)
 		return false;
 
-	struct function_table table = { header + HEADER_FUNCTIONS,
-					clr_read_uint(reader, header + HEADER_FUNCTION_COUNT, 4) };
+	struct clr_function_table table = {
+		header + HEADER_FUNCTIONS, clr_read_uint(reader, header + HEADER_FUNCTION_COUNT, 4)
+	};
 
 	if (!find_function(lookup, table, &index))
 		return false;
@@ -189,12 +189,13 @@ static uint64_t look_up_pointer(struct clr_reader *reader, uint64_t buckets, uin
  * The runtime notes each precompiled method's entry point before it lets the method run, generic
  * ones too. A function that is no entry point is a handler of the method before it.
  */
-static void find_entry_point(struct lookup *lookup, struct function_table table, uint32_t index,
+static void find_entry_point(struct lookup *lookup, struct clr_function_table table, uint32_t index,
 			     uint64_t buckets)
 {
 	struct clr_code *code = lookup->code;
 
-	for (uint32_t back = 0; back <= MIN(index, MAX_HANDLERS); back++) {
+	for (uint32_t back = 0; back <= MIN(index, MAX_HANDLERS) && !lookup->reader.failed;
+	     back++) {
 		uint64_t start = code->range.start + read_entry(lookup, table, index - back).start;
 
 		code->descriptor = look_up_pointer(&lookup->reader, buckets, start);
@@ -207,45 +208,79 @@ static void find_entry_point(struct lookup *lookup, struct function_table table,
 	}
 }
 
-static bool find_precompiled(struct lookup *lookup)
+static bool find_precompiled(struct lookup *lookup, const struct clr_area *area)
 {
 	struct clr_reader *reader = &lookup->reader;
-	uint64_t info = clr_read_word(reader, lookup->code->range.module +
-						      lookup->offsets->module_precompiled);
-	struct function_table table = { clr_read_word(reader, info + INFO_FUNCTIONS),
-					clr_read_uint(reader, info + INFO_FUNCTION_COUNT, 4) };
-	uint64_t map =
-		clr_read_word(reader, info + INFO_COMPOSITE) + lookup->offsets->entry_buckets;
 	uint32_t index;
 
-	if (!find_function(lookup, table, &index))
+	if (!find_function(lookup, area->functions, &index))
 		return false;
 	/* If the map grew meanwhile, a miss in the old one may have led to a neighbour. */
 	for (int i = 0; i < MAX_REHASHES; i++) {
-		uint64_t buckets = clr_read_word(reader, map);
+		uint64_t buckets = clr_read_word(reader, area->entry_map);
 
-		find_entry_point(lookup, table, index, buckets);
-		if (clr_read_word(reader, map) == buckets)
+		find_entry_point(lookup, area->functions, index, buckets);
+		if (clr_read_word(reader, area->entry_map) == buckets)
 			return true;
 	}
 	reader->failed = true;
 	return false;
 }
 
-enum clr_code_kind clr_code_find(const struct clr *clr, struct memory *memory, uint64_t pc,
+static bool read_area(const struct clr *clr, struct clr_reader *reader, uint64_t pc,
+		      struct clr_area *area_out)
+{
+	*area_out = (struct clr_area){ 0 };
+	if (!clr_range_find(reader, clr->range_map, pc, &area_out->range))
+		return false;
+	if (area_out->range.flags & (RANGE_STUBS | RANGE_JITTED))
+		return true;
+
+	uint64_t info =
+		clr_read_word(reader, area_out->range.module + clr->offsets->module_precompiled);
+
+	area_out->functions.address = clr_read_word(reader, info + INFO_FUNCTIONS);
+	area_out->functions.count = clr_read_uint(reader, info + INFO_FUNCTION_COUNT, 4);
+	area_out->entry_map =
+		clr_read_word(reader, info + INFO_COMPOSITE) + clr->offsets->entry_buckets;
+	return !reader->failed;
+}
+
+static bool find_area(const struct clr *clr, struct lookup *lookup, struct clr_code_cache *cache,
+		      struct clr_area *area_out)
+{
+	uint64_t pc = lookup->pc;
+	struct clr_area *cached = cache ? &cache->areas[pc / AREA_BYTES % CLR_CACHED_AREAS] : NULL;
+
+	if (cached && pc >= cached->range.start && pc < cached->range.limit)
+		*area_out = *cached;
+	else if (!read_area(clr, &lookup->reader, pc, area_out))
+		return false;
+	if (cached && !(area_out->range.flags & RANGE_COLLECTIBLE)) {
+		*cached = *area_out;
+		if (area_out->functions.count)
+			lookup->text = cache->images;
+	}
+	return true;
+}
+
+enum clr_code_kind clr_code_find(const struct clr *clr, struct memory *memory,
+				 struct clr_code_cache *cache, uint64_t pc,
 				 struct clr_code *code_out)
 {
-	struct lookup lookup = { { .memory = memory }, clr->offsets, pc, code_out };
+	struct lookup lookup = { { .memory = memory }, memory, pc, code_out };
 	enum clr_code_kind kind;
+	struct clr_area area;
+	bool is_own = find_area(clr, &lookup, cache, &area);
 
-	*code_out = (struct clr_code){ 0 };
-	if (!clr_range_find(&lookup.reader, clr->range_map, pc, &code_out->range))
+	*code_out = (struct clr_code){ .range = area.range };
+	if (!is_own)
 		kind = CODE_FOREIGN;
-	else if (code_out->range.flags & RANGE_STUBS)
+	else if (area.range.flags & RANGE_STUBS)
 		kind = CODE_STUB;
-	else if (code_out->range.flags & RANGE_JITTED)
+	else if (area.range.flags & RANGE_JITTED)
 		kind = find_jitted(&lookup) ? CODE_METHOD : CODE_STUB;
 	else
-		kind = find_precompiled(&lookup) ? CODE_METHOD : CODE_STUB;
+		kind = find_precompiled(&lookup, &area) ? CODE_METHOD : CODE_STUB;
 	return lookup.reader.failed ? CODE_UNREADABLE : kind;
 }

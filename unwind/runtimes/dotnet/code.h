@@ -26,6 +26,29 @@ struct clr_code {
 	struct clr_rule rule;
 };
 
-/* Any thread. It allocates nothing. */
-enum clr_code_kind clr_code_find(const struct clr *clr, struct memory *memory, uint64_t pc,
+struct clr_function_table {
+	uint64_t address;
+	uint32_t count;
+};
+
+/* A range, and for a precompiled one the places of its tables. */
+struct clr_area {
+	struct clr_range range;
+	struct clr_function_table functions;
+	uint64_t entry_map;
+};
+
+enum {
+	CLR_CACHED_AREAS = 256
+};
+
+/* Only of code that is never freed, so nothing in it goes out of date. */
+struct clr_code_cache {
+	struct memory *images; /* Keeps pages, so it is for the read-only parts of assemblies. */
+	struct clr_area areas[CLR_CACHED_AREAS]; /* By some bits of a pc. */
+};
+
+/* Without a cache, any thread may call it, and it allocates nothing. */
+enum clr_code_kind clr_code_find(const struct clr *clr, struct memory *memory,
+				 struct clr_code_cache *cache, uint64_t pc,
 				 struct clr_code *code_out);

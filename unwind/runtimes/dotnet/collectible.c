@@ -111,10 +111,10 @@ static void identify(struct clr_collectible *collectible, const struct clr *clr,
 		     struct clr_sighting *sighting, struct buffer *extra)
 {
 	struct memory *memory = &collectible->prefetch.memory;
-	enum clr_code_kind kind = clr_code_find(clr, memory, sighting->pc, &sighting->code);
+	enum clr_code_kind kind = clr_code_find(clr, memory, NULL, sighting->pc, &sighting->code);
 
 	if (kind == CODE_METHOD &&
-	    clr_method_identify(clr, memory, sighting->code.descriptor, &sighting->method))
+	    clr_method_identify(clr, memory, memory, sighting->code.descriptor, &sighting->method))
 		buffer_add(extra, sighting, sizeof(*sighting));
 	/* An empty place may be filled again, but code that stays has it for good. */
 	if (kind != CODE_METHOD || sighting->code.range.flags & RANGE_COLLECTIBLE)

@@ -88,7 +88,7 @@ static enum attach_result attach(struct runtime_process *process, const struct r
 
 	struct clr_stepper *stepper = xcalloc(1, sizeof(*stepper));
 
-	clr_sites_init(&stepper->sites, clr, memory);
+	clr_sites_init(&stepper->sites, clr, &process->live);
 	stepper->module_serial = region->module->serial;
 	*state_out = stepper;
 	return ATTACH_DONE;

@@ -40,7 +40,7 @@ static uint64_t read_module_id(struct memory *memory, struct clr_image image)
 }
 
 static void identify_module(const struct clr_offsets *offsets, struct clr_reader *reader,
-			    struct clr_method *method)
+			    struct memory *images, struct clr_method *method)
 {
 	uint64_t assembly = clr_read_word(reader, method->module + offsets->module_assembly);
 	uint64_t image = clr_read_word(reader, assembly + ASSEMBLY_IMAGE);
@@ -52,7 +52,7 @@ static void identify_module(const struct clr_offsets *offsets, struct clr_reader
 			      sizeof(layout))) {
 		method->image = (struct clr_image){ layout.base, layout.size,
 						    layout.flags & LAYOUT_IS_MAPPED };
-		method->module_id = read_module_id(reader->memory, method->image);
+		method->module_id = read_module_id(images, method->image);
 	}
 	if (!method->module_id)
 		clr_read_text(reader, clr_read_word(reader, method->module + offsets->module_name),
@@ -60,7 +60,7 @@ static void identify_module(const struct clr_offsets *offsets, struct clr_reader
 }
 
 static void identify_defined(const struct clr_offsets *offsets, struct clr_reader *reader,
-			     uint64_t address, struct descriptor descriptor,
+			     struct memory *images, uint64_t address, struct descriptor descriptor,
 			     struct clr_method *method)
 {
 	struct chunk chunk = { 0 };
@@ -76,12 +76,12 @@ static void identify_defined(const struct clr_offsets *offsets, struct clr_reade
 	reader->failed |= !method->row;
 	if (module != method->module) {
 		method->module = module;
-		identify_module(offsets, reader, method);
+		identify_module(offsets, reader, images, method);
 	}
 }
 
-bool clr_method_identify(const struct clr *clr, struct memory *memory, uint64_t descriptor,
-			 struct clr_method *method)
+bool clr_method_identify(const struct clr *clr, struct memory *memory, struct memory *images,
+			 uint64_t descriptor, struct clr_method *method)
 {
 	struct clr_reader reader = { .memory = memory };
 	struct descriptor start = { 0 };
@@ -93,7 +93,7 @@ bool clr_method_identify(const struct clr *clr, struct memory *memory, uint64_t 
 			      clr_read_word(&reader, descriptor + clr->offsets->dynamic_name),
 			      method->text);
 	} else {
-		identify_defined(clr->offsets, &reader, descriptor, start, method);
+		identify_defined(clr->offsets, &reader, images, descriptor, start, method);
 	}
 	if (reader.failed)
 		method->module = 0;

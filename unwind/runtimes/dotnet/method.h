@@ -17,10 +17,11 @@ struct clr_method {
 
 /*
  * The quick step, for any thread, while the method exists. `method` is `{ 0 }`, or holds another
- * that still exists, and then a module that they share is not read again.
+ * that still exists, and then a module that they share is not read again. The module's metadata is
+ * read through `images`.
  */
-bool clr_method_identify(const struct clr *clr, struct memory *memory, uint64_t descriptor,
-			 struct clr_method *method);
+bool clr_method_identify(const struct clr *clr, struct memory *memory, struct memory *images,
+			 uint64_t descriptor, struct clr_method *method);
 
 /* Equal for methods that have the same name for the same reason. */
 uint64_t clr_method_key(const struct clr_method *method);

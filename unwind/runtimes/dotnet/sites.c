@@ -6,10 +6,12 @@ enum {
 	MAX_ARENA_BYTES = 6 << 20
 };
 
-void clr_sites_init(struct clr_sites *sites, struct clr clr, struct memory *memory)
+void clr_sites_init(struct clr_sites *sites, struct clr clr, struct live_memory *live)
 {
 	*sites = (struct clr_sites){ .clr = clr };
-	clr_collectible_init(&sites->collectible, &clr, memory);
+	clr_collectible_init(&sites->collectible, &clr, &live->memory);
+	prefetch_begin(&sites->images, live);
+	sites->code.images = &sites->images.memory;
 }
 
 static void forget(struct clr_sites *sites)
@@ -22,6 +24,7 @@ static void forget(struct clr_sites *sites)
 void clr_sites_deinit(struct clr_sites *sites)
 {
 	forget(sites);
+	prefetch_deinit(&sites->images);
 	clr_collectible_deinit(&sites->collectible);
 }
 
@@ -55,13 +58,13 @@ static bool name_site(struct clr_sites *sites, struct memory *memory,
 	return true;
 }
 
-static bool identify_and_name(struct clr_sites *sites, struct memory *memory,
-			      const struct clr_code *code, struct clr_site *site)
+static void name_lasting(struct clr_sites *sites, struct memory *memory,
+			 const struct clr_code *code, struct clr_site *site)
 {
-	struct clr_method method = { 0 };
+	struct memory *images = &sites->images.memory;
 
-	return clr_method_identify(&sites->clr, memory, code->descriptor, &method) &&
-	       name_site(sites, memory, &method, site);
+	if (clr_method_identify(&sites->clr, memory, images, code->descriptor, &sites->last))
+		name_site(sites, images, &sites->last, site);
 }
 
 static const struct clr_sighting *find_sighting(const struct runtime_walk *walk, uint64_t pc)
@@ -88,10 +91,13 @@ static void name_unseen(struct clr_sites *sites, const struct runtime_walk *walk
 			const struct position *position, const struct clr_code *code,
 			struct clr_site *site)
 {
+	struct memory *memory = &walk->process->live.memory;
+	struct clr_method method = { 0 };
+
 	clr_collectible_watch(&sites->collectible, &code->range);
 	if (walk->snapshot->asleep &&
-	    identify_and_name(sites, &walk->process->live.memory, code, site) &&
-	    !is_still_asleep_in(walk, position))
+	    clr_method_identify(&sites->clr, memory, memory, code->descriptor, &method) &&
+	    name_site(sites, memory, &method, site) && !is_still_asleep_in(walk, position))
 		*site = unnamed_site(code);
 }
 
@@ -114,7 +120,7 @@ enum clr_code_kind clr_sites_find(struct clr_sites *sites, const struct runtime_
 		return CODE_METHOD;
 	}
 
-	enum clr_code_kind kind = clr_code_find(&sites->clr, memory, pc, &code);
+	enum clr_code_kind kind = clr_code_find(&sites->clr, memory, &sites->code, pc, &code);
 
 	if (kind != CODE_METHOD)
 		return kind;
@@ -122,7 +128,7 @@ enum clr_code_kind clr_sites_find(struct clr_sites *sites, const struct runtime_
 	if (code.range.flags & RANGE_COLLECTIBLE) {
 		name_unseen(sites, walk, position, &code, site_out);
 	} else {
-		identify_and_name(sites, memory, &code, site_out);
+		name_lasting(sites, memory, &code, site_out);
 		map_put_pointer(&sites->by_pc, pc,
 				arena_copy(&sites->arena, site_out, sizeof(*site_out)));
 	}

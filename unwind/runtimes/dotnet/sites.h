@@ -19,9 +19,14 @@ struct clr_sites {
 	struct map by_pc; /* Only for code that is never freed. */
 	struct map names; /* By clr_method_key(). */
 	struct arena arena;
+
+	/* A new pc takes a hundred small reads, most of them in a few pages of an assembly. */
+	struct prefetch images; /* Only of assemblies that are never unloaded. */
+	struct clr_code_cache code;
+	struct clr_method last; /* The one last identified in such code. */
 };
 
-void clr_sites_init(struct clr_sites *sites, struct clr clr, struct memory *memory);
+void clr_sites_init(struct clr_sites *sites, struct clr clr, struct live_memory *live);
 void clr_sites_deinit(struct clr_sites *sites);
 
 /* While no site is in use. */
