@@ -7,6 +7,7 @@ fuzz-symbols: $(SYMBOL_SEEDS)/dwarf5
 $(SYMBOL_SEEDS)/dwarf5: tests/targets/named.c tests/targets/named_cxx.cc
 	@mkdir -p $(@D)
 	$(CC) $(SEED_FLAGS) -gdwarf-4 -gz -o $(@D)/compressed $<
+	objcopy --compress-debug-sections=zstd $(@D)/compressed $(@D)/zstd
 	$(CC) $(SEED_FLAGS) -s -Wl,--hash-style=sysv -o $(@D)/stripped $<
 	$(CXX) $(SEED_FLAGS) -g -DSMALL -o $(@D)/cxx tests/targets/named_cxx.cc
 	xz -c $(@D)/compressed >$(@D)/mini
