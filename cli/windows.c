@@ -24,15 +24,9 @@ static size_t suffix_length(const char *path)
 {
 	const struct format *format = format_of_path(path);
 	const char *name = path_basename(path), *dot = strrchr(name, '.');
-	size_t length = strlen(name);
 
-	for (size_t i = 0; format && i < ARRAY_SIZE(format->suffixes) && format->suffixes[i]; i++) {
-		size_t suffix = strlen(format->suffixes[i]);
-
-		if (suffix <= length &&
-		    strcasecmp(name + length - suffix, format->suffixes[i]) == 0)
-			return suffix;
-	}
+	if (format)
+		return format_suffix_length(format, path);
 	return dot && dot != name ? strlen(dot) : 0;
 }
 

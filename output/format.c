@@ -42,16 +42,22 @@ const struct format *format_named(const char *name, struct error *err)
 	return NULL;
 }
 
-static bool has_suffix(const char *path, const char *suffix)
+size_t format_suffix_length(const struct format *format, const char *path)
 {
-	return suffix && strlen(path) >= strlen(suffix) &&
-	       strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(format->suffixes) && format->suffixes[i]; i++) {
+		size_t length = strlen(format->suffixes[i]);
+
+		if (length <= strlen(path) &&
+		    strcasecmp(path + strlen(path) - length, format->suffixes[i]) == 0)
+			return length;
+	}
+	return 0;
 }
 
 const struct format *format_of_path(const char *path)
 {
 	for (const struct format *each = formats; each < formats + ARRAY_SIZE(formats); each++) {
-		if (has_suffix(path, each->suffixes[0]) || has_suffix(path, each->suffixes[1]))
+		if (format_suffix_length(each, path))
 			return each;
 	}
 	return NULL;

@@ -17,6 +17,9 @@ struct format {
 /* In any letter case. The error lists the names. */
 const struct format *format_named(const char *name, struct error *err);
 
+/* Of the format's suffix that ends the path, in any letter case; or 0. */
+size_t format_suffix_length(const struct format *format, const char *path);
+
 /* The format that the path's suffix names; or NULL. */
 const struct format *format_of_path(const char *path);
 

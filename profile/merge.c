@@ -21,11 +21,6 @@ static struct merge *merge_of(struct sink *sink)
 	return CONTAINER_OF(sink, struct merge, sink);
 }
 
-static bool is_same_type(const struct value_type *a, const struct value_type *b)
-{
-	return strcmp(a->name, b->name) == 0 && strcmp(a->unit, b->unit) == 0;
-}
-
 static char *list_types(const struct profile_header *header, bool with_units)
 {
 	struct buffer list = { 0 };
@@ -64,7 +59,7 @@ static bool match_columns(struct merge *merge, const struct profile_header *head
 	for (size_t i = 0; i < first->type_count; i++) {
 		size_t j = 0;
 
-		while (taken[j] || !is_same_type(&first->types[i], &header->types[j])) {
+		while (taken[j] || !value_types_equal(&first->types[i], &header->types[j])) {
 			if (++j == header->type_count)
 				return false;
 		}
@@ -88,7 +83,7 @@ static bool check_mergeable(struct merge *merge, const struct profile_header *he
 				 "Converting each to folded stacks first leaves one count in both",
 				 merge->first_name, ours, merge->name, theirs);
 	}
-	if (*a->name && *b->name && !is_same_type(a, b))
+	if (*a->name && *b->name && !value_types_equal(a, b))
 		return error_set(err,
 				 "cannot merge %s, whose period is in %s/%s, with %s, whose period "
 				 "is in %s/%s",

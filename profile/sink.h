@@ -12,6 +12,11 @@ struct value_type {
 	const char *name, *unit;
 };
 
+static inline bool value_types_equal(const struct value_type *a, const struct value_type *b)
+{
+	return strcmp(a->name, b->name) == 0 && strcmp(a->unit, b->unit) == 0;
+}
+
 struct profile_header {
 	struct value_type types[VALUES_MAX];
 	size_t type_count;

@@ -85,6 +85,5 @@ void about_add_json(struct buffer *out, const struct tally *tally)
 void about_add_type_json(struct buffer *out, const struct value_type *type)
 {
 	json_add_member(out, "name", type->name);
-	buffer_add_byte(out, ',');
-	json_add_member(out, "unit", type->unit);
+	json_add_next_member(out, "unit", type->unit);
 }

@@ -17,11 +17,6 @@ const struct value_type *comparison_type(const struct comparison *comparison, si
 	return &comparison->tallies[AFTER]->header.types[comparison->columns[column].types[AFTER]];
 }
 
-static bool types_equal(const struct value_type *a, const struct value_type *b)
-{
-	return strcmp(a->name, b->name) == 0 && strcmp(a->unit, b->unit) == 0;
-}
-
 /* At twice the rate, the same work gives twice the samples. */
 static double rate_scale(const struct comparison *comparison, size_t column)
 {
@@ -29,7 +24,7 @@ static double rate_scale(const struct comparison *comparison, size_t column)
 	const struct profile_header *after = &comparison->tallies[AFTER]->header;
 
 	if (strcmp(comparison_type(comparison, column)->name, "samples") != 0 ||
-	    !types_equal(&before->period_type, &after->period_type) || before->period <= 0 ||
+	    !value_types_equal(&before->period_type, &after->period_type) || before->period <= 0 ||
 	    after->period <= 0)
 		return 1;
 	return amount_share(before->period, after->period);
@@ -74,7 +69,7 @@ static void share_column(struct comparison *comparison, size_t after_type)
 	const struct value_type *wanted = &comparison->tallies[AFTER]->header.types[after_type];
 
 	for (size_t type = 0; type < before->type_count; type++) {
-		if (!types_equal(&before->types[type], wanted))
+		if (!value_types_equal(&before->types[type], wanted))
 			continue;
 
 		size_t column = comparison->column_count++;

@@ -103,8 +103,7 @@ static void add_columns(struct page_data *data)
 	for (size_t i = 0; i < comparison->column_count; i++) {
 		buffer_add_byte(out, '{');
 		about_add_type_json(out, comparison_type(comparison, i));
-		buffer_add_byte(out, ',');
-		json_add_member(out, "label", wording_type(comparison_type(comparison, i)));
+		json_add_next_member(out, "label", wording_type(comparison_type(comparison, i)));
 		if (comparison->tallies[BEFORE]) {
 			buffer_printf(out, ",\"scale\":%.17g,\"scaling\":\"",
 				      comparison->columns[i].scale);

@@ -8,10 +8,8 @@
 void report_add_row_json(struct buffer *out, const struct function_row *row)
 {
 	json_add_member(out, "name", row->name);
-	buffer_add_byte(out, ',');
-	json_add_member(out, "module", row->module);
-	buffer_add_byte(out, ',');
-	json_add_member(out, "file", row->file);
+	json_add_next_member(out, "module", row->module);
+	json_add_next_member(out, "file", row->file);
 	buffer_printf(out, ",\"line\":%" PRId64, row->line);
 }
 
