@@ -183,7 +183,7 @@ def test_shares_agree_with_the_programs_own_profile(lab):
     recorder = lab.recorder(target, "-F", 999).wait_for_samples(1)
     assert target.ask() == "started"
     start_ns = cpu_ns(target.pid)
-    wait_for(lambda: cpu_ns(target.pid) > start_ns + 2e9)
+    wait_for(lambda: cpu_ns(target.pid) > start_ns + 1e9, "a second of CPU time")
     assert target.ask() == "stopped"
     ours, theirs = recorder.stop(), Profile.load(lab.directory / "self.pb.gz")
     for name in ("main.hashing", "main.sorting", "main.mapping", "main.leaf"):
