@@ -173,6 +173,16 @@ def test_brief_threads_never_get_each_others_frames(lab, python):
             assert sample.labels["thread_name"] == plain_names(sample)[0]
 
 
+def test_a_thread_never_gets_the_name_of_one_that_had_its_id(lab):
+    need_root()
+    recorder = lab.recorder(None, "--", interpreter(SYSTEM), SCRIPTS / "scenes.py", "heir",
+                            wrapper=[need("unshare"), "--pid", "--kill-child", "--mount-proc"])
+    recorder.wait_for_samples(1, lambda sample: sample.labels.get("thread_name") == "former")
+    recorder.popen.stdin.write(b"\n")
+    recorder.wait_for_samples(
+        1, lambda sample: running("heir")(sample) and sample.labels["thread_name"] != "former")
+
+
 @on(SYSTEM, "3.8", "3.13")
 def test_waiting_for_the_gil_is_visible(lab, python):
     def waits(sample):

@@ -133,6 +133,24 @@ def scene_brief_threads():
             thread.join()
 
 
+def scene_heir():
+    """In its own PID namespace. After a line, a thread with no name gets the id of one that had."""
+    import _thread
+
+    def heir():
+        time.sleep(1000)
+
+    former = threading.Thread(target=input, name="former")
+    former.start()
+    former.join()
+    while os.path.exists(f"/proc/self/task/{former.native_id}"):
+        time.sleep(0.001)
+    with open("/proc/sys/kernel/ns_last_pid", "w") as file:
+        file.write(str(former.native_id - 1))
+    _thread.start_new_thread(heir, ())
+    time.sleep(1000)
+
+
 def scene_fork():
     def child():
         spin()

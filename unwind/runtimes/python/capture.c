@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define ID_KEEPS_NS NS_PER_S /* The kernel gives no id to a second thread sooner. */
+
 enum {
 	MAX_HABITS = 16384,
 	MAX_HABIT_RANGES = 512,
@@ -10,6 +12,7 @@ enum {
 
 struct habit {
 	pid_t inner_tid;
+	int64_t used_ns;
 	range_list ranges;
 	unsigned uses;
 	bool is_settled; /* The ranges served the last capture in full, and had nothing to spare. */
@@ -44,17 +47,19 @@ static void forget_habits(struct capturer *capturer)
 }
 
 static struct habit *habit_of(struct capturer *capturer, const struct runtime_process *process,
-			      pid_t tid)
+			      pid_t tid, int64_t now_ns)
 {
 	struct habit *habit = map_get_pointer(&capturer->habits, tid);
 
-	if (habit)
-		return habit;
-	if (capturer->habits.count >= MAX_HABITS)
-		forget_habits(capturer);
-	habit = xcalloc(1, sizeof(*habit));
-	habit->inner_tid = runtime_inner_tid(process, tid);
-	map_put_pointer(&capturer->habits, tid, habit);
+	if (!habit) {
+		if (capturer->habits.count >= MAX_HABITS)
+			forget_habits(capturer);
+		habit = xcalloc(1, sizeof(*habit));
+		map_put_pointer(&capturer->habits, tid, habit);
+	}
+	if (!habit->used_ns || now_ns - habit->used_ns > ID_KEEPS_NS)
+		habit->inner_tid = runtime_inner_tid(process, tid);
+	habit->used_ns = now_ns;
 	return habit;
 }
 
@@ -76,6 +81,7 @@ static void read_frames(struct capturer *capturer, struct reader *reader,
 		reader->failed = false;
 		capture->interpreter = state->interpreter;
 		capture->pthread = state->pthread;
+		capture->serial = state->serial;
 		capture->is_collecting |= is_collecting(*reader, state->interpreter);
 		capture->end = chain_read_thread(reader, state->frame, &capturer->frames);
 	}
@@ -111,12 +117,13 @@ void capturer_run(struct capturer *capturer, struct code_cache *codes, struct sn
 	struct prefetch *prefetch = &capturer->prefetch;
 	struct stopped_memory stopped = { { read_stopped }, snapshot, &prefetch->memory };
 	struct reader reader = reader_of(codes->binary, &stopped.memory);
-	struct habit *habit = habit_of(capturer, codes->process, snapshot->tid);
+	int64_t now_ns = clock_now_ns();
+	struct habit *habit = habit_of(capturer, codes->process, snapshot->tid, now_ns);
 	struct python_capture capture;
 	struct thread_states states;
 
 	memset(&capture, 0, sizeof(capture));
-	capture.time_ns = clock_now_ns();
+	capture.time_ns = now_ns;
 	prefetch_begin(prefetch, &live);
 	vec_each(range, &habit->ranges)
 		prefetch_want(prefetch, range->address, range->size);

@@ -11,6 +11,7 @@
 struct python_capture {
 	int64_t time_ns;
 	uint64_t interpreter, pthread; /* 0 if the thread has no state. */
+	uint64_t serial; /* Of that state. A later thread can have the same id and pthread_t. */
 	uint64_t tid_address; /* It holds `inner_tid` for as long as `pthread` is this thread's. */
 	pid_t inner_tid;
 	uint32_t frame_count;

@@ -14,7 +14,7 @@ enum {
 };
 
 struct thread_name {
-	uint64_t pthread;
+	uint64_t pthread, serial;
 	uint64_t slot, string; /* Where its Thread keeps the name, and what was there. */
 	int64_t expires_ns;
 	uint64_t eager_looks;
@@ -68,13 +68,17 @@ static uint64_t find_thread(struct thread_names *names, struct reader *reader,
 	return thread;
 }
 
-/* A thread that has ended hands its pthread_t on to the next one. */
-static bool is_alive(const struct python_binary *binary, const struct runtime_walk *walk)
+/* A thread that has ended hands the memory of its Thread, and later its pthread_t, to the next. */
+static bool still_has(struct thread_names *names, const struct python_binary *binary,
+		      const struct runtime_walk *walk, uint64_t thread)
 {
 	const struct python_capture *capture = walk->captured;
-	struct reader reader = reader_of(binary, &walk->process->live.memory);
+	struct reader reader = reader_of(binary, &names->prefetch.memory);
+	struct reader live = reader_of(binary, &walk->process->live.memory);
 
-	return read_int(&reader, capture->tid_address) == capture->inner_tid;
+	prefetch_begin(&names->prefetch, &walk->process->live);
+	return find_thread(names, &reader, walk) == thread &&
+	       read_int(&live, capture->tid_address) == capture->inner_tid;
 }
 
 static void look_up(struct thread_names *names, const struct python_binary *binary,
@@ -85,13 +89,18 @@ static void look_up(struct thread_names *names, const struct python_binary *bina
 	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	prefetch_begin(&names->prefetch, &walk->process->live);
-	name->slot = object_attribute_slot(&reader, find_thread(names, &reader, walk), "_name");
+
+	uint64_t thread = find_thread(names, &reader, walk);
+
+	name->slot = object_attribute_slot(&reader, thread, "_name");
 	name->string = read_word(&reader, name->slot);
 	/* Python makes up "Dummy-N" for a thread that it did not start; the kernel's name is
 	 * better. */
 	if (object_type(&reader, name->string) == binary->string_type &&
 	    string_add(&reader, name->string, &text) &&
-	    !text_starts_with(buffer_text(&text), "Dummy-") && is_alive(binary, walk)) {
+	    !text_starts_with(buffer_text(&text), "Dummy-") &&
+	    strcmp(buffer_text(&text), buffer_text(&name->text)) != 0 &&
+	    still_has(names, binary, walk, thread)) {
 		name->text.size = 0;
 		buffer_add(&name->text, text.bytes, text.size);
 	}
@@ -102,7 +111,8 @@ static void look_up(struct thread_names *names, const struct python_binary *bina
 		clock_now_ns() + MAX(name->slot ? KEEP_NS : RETRY_NS, REST_FACTOR * cost_ns);
 }
 
-static struct thread_name *name_of(struct thread_names *names, pid_t tid, uint64_t pthread)
+static struct thread_name *name_of(struct thread_names *names, pid_t tid,
+				   const struct python_capture *capture)
 {
 	struct thread_name *name = map_get_pointer(&names->by_tid, tid);
 
@@ -112,9 +122,14 @@ static struct thread_name *name_of(struct thread_names *names, pid_t tid, uint64
 		name = xcalloc(1, sizeof(*name));
 		map_put_pointer(&names->by_tid, tid, name);
 	}
-	if (name->pthread != pthread) {
+	if (name->pthread != capture->pthread || name->serial != capture->serial) {
+		/* A thread of C's gets a new state for each call, which must not cost a search. */
+		int64_t expires_ns = name->slot ? 0 : name->expires_ns;
+
 		buffer_deinit(&name->text);
-		*name = (struct thread_name){ .pthread = pthread };
+		*name = (struct thread_name){ .pthread = capture->pthread,
+					      .serial = capture->serial,
+					      .expires_ns = expires_ns };
 	}
 	return name;
 }
@@ -127,7 +142,7 @@ void thread_names_add(struct thread_names *names, const struct python_binary *bi
 	if (!capture || !capture->pthread)
 		return;
 
-	struct thread_name *name = name_of(names, walk->snapshot->tid, capture->pthread);
+	struct thread_name *name = name_of(names, walk->snapshot->tid, capture);
 	struct reader reader = reader_of(binary, &walk->process->live.memory);
 	bool is_renamed = name->slot && read_word(&reader, name->slot) != name->string;
 
