@@ -1,4 +1,5 @@
 """CPU time goes to the code that used it. The tight figures are in `make bench`."""
+import ctypes
 import os
 import re
 import resource
@@ -81,7 +82,7 @@ def test_one_of_a_dormant_crowd_that_runs_for_microseconds_is_noticed(lab, busy)
         # After some ticks without news, the crowd is no longer looked at.
         before = wait_for(recorder.so_far).count()
         recorder.wait_for_samples(before + 202 * 40)
-        os.kill(tid, signal.SIGUSR1)
+        assert ctypes.CDLL(None).tgkill(target.pid, tid, signal.SIGUSR1) == 0
         recorder.wait_until(lambda p: tid in p.labels("tid", lambda s: s.has("doze")))
 
 
