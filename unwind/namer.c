@@ -293,5 +293,9 @@ void namer_interrupt(struct namer *namer)
 void namer_conclude(struct namer *namer)
 {
 	debuginfod_conclude(namer->search.debuginfod);
-	unnamed_report(&namer->unnamed, namer->search.debuginfod, namer->search.notes);
+}
+
+void namer_describe_unnamed(struct namer *namer, struct notes *notes)
+{
+	unnamed_report(&namer->unnamed, namer->search.debuginfod, notes);
 }

@@ -39,5 +39,8 @@ bool namer_trim(struct namer *namer);
 /* Any thread, or a signal handler: ends a download under way and starts no other. */
 void namer_interrupt(struct namer *namer);
 
-/* Adds the notes that sum up the whole run, such as which modules lack symbols. */
+/* Adds the notes that sum up the run's downloads. */
 void namer_conclude(struct namer *namer);
+
+/* Says which code has had no names so far, and what to do about it. */
+void namer_describe_unnamed(struct namer *namer, struct notes *notes);

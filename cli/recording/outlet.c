@@ -2,6 +2,7 @@
 
 #include "base/proc.h"
 #include "output/hotspots.h"
+#include "unwind/namer.h"
 
 enum {
 	LONGEST_TITLE = 400,
@@ -114,6 +115,7 @@ static void send_footer(struct outlet *outlet, const struct totals *overall,
 			losses,
 			"the target was idle (under 1%% of a core), so the profile opens on wall time");
 	totals_describe_losses(totals, losses);
+	namer_describe_unnamed(outlet->namer, losses);
 	add_comments(losses, &strings, comments, &footer.comment_count);
 	add_comments(outlet->notes, &strings, comments, &footer.comment_count);
 	notes_destroy(losses);

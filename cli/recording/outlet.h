@@ -9,7 +9,8 @@ struct outlet {
 	struct sink *sink;
 	struct sink *hotspots; /* It gets every sample too. */
 	struct notes *notes;
-	const char *value; /* As --value gave it, or NULL. */
+	struct namer *namer; /* Each footer says what it could not name. */
+	const char *value;   /* As --value gave it, or NULL. */
 	struct profile_header header;
 	struct catalog catalog; /* What the header points at. */
 	struct totals before;	/* When the present window began. */

@@ -249,6 +249,7 @@ static void *name_sightings(void *argument)
 	namer_conclude(session->namer);
 	ledger_expect_cpu(session->ledger, session->expected_cpu_ns);
 	outlet_end(&session->outlet, ledger_totals(session->ledger));
+	namer_describe_unnamed(session->namer, session->outlet.notes);
 	session->over = true;
 	publish_totals(session);
 	return NULL;
@@ -298,7 +299,7 @@ struct session *session_create(const struct options *options, bool once, struct 
 	if (options->tasks)
 		session->tasks = task_sampler_create(tracer_options.period_ns, once,
 						     (struct task_outlet){ send_task, session });
-	session->namer = namer_create(&session->unwind_options, notes);
+	session->outlet.namer = session->namer = namer_create(&session->unwind_options, notes);
 	session->ledger = ledger_create((struct ledger_outlet){ outlet_sample, &session->outlet });
 	start_thread(&session->walker_thread, walk_sightings, session);
 	start_thread(&session->namer_thread, name_sightings, session);

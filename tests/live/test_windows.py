@@ -37,6 +37,18 @@ def test_windows_have_no_gap_and_no_double_count_and_merge_back(lab):
     assert merged.total("cpu") == sum(profile.total("cpu") for profile in profiles)
 
 
+def test_each_window_says_once_that_symbols_are_missing(lab):
+    target = lab.target("scenes.c", "idle", flags=["-s"])
+    wait_for(lambda: states(target.pid) == {"S"})
+    recorder = lab.recorder(target, "--every", "0.1")
+    wait_for(lambda: len(windows(lab)) >= 3)
+    recorder.signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    comments = ["".join(Profile.load(path).comments) for path in windows(lab)]
+    for text in [recorder.messages, *comments]:
+        assert text.count("symbols are missing for scenes") == 1
+
+
 def window_numbers(lab):
     return [int(path.name.split("-")[-1].split(".")[0]) for path in windows(lab)]
 
