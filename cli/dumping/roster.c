@@ -92,6 +92,21 @@ static int compare_members(const void *left, const void *right)
 	return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: strverscmp(a->name, b->name);
 }
 
+static void sort_and_merge_members(struct roster_group *group)
+{
+	struct roster_member *members = group->members.items;
+	size_t kept = 0;
+
+	vec_sort(&group->members, compare_members);
+	vec_each(member, &group->members) {
+		if (kept && compare_members(&members[kept - 1], member) == 0)
+			members[kept - 1].count += member->count;
+		else
+			members[kept++] = *member;
+	}
+	group->members.count = kept;
+}
+
 static int rank(const struct roster_group *group)
 {
 	if (group->is_parked)
@@ -127,7 +142,7 @@ static bool roster_end(struct sink *sink, const struct profile_footer *footer, s
 		}
 	}
 	vec_each(group, &roster->groups)
-		vec_sort(&(*group)->members, compare_members);
+		sort_and_merge_members(*group);
 	vec_sort(&roster->groups, compare_groups);
 	return true;
 }

@@ -5,7 +5,7 @@
 
 struct roster_member {
 	int64_t pid, tid; /* A parked task has no TID. */
-	int64_t count;	  /* Above 1 only for tasks that came as one sample. */
+	int64_t count;	  /* Above 1 only for tasks of one name. */
 	const char *process_name, *name;
 };
 

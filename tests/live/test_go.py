@@ -156,7 +156,7 @@ def test_dump_lists_every_parked_goroutine_with_its_reason(lab, version):
     def dump():
         stacks = json.loads(lab.sampler("dump", "--tasks", "--json", "-p", target.pid).stdout)
         return Counter((stack["frames"][-1]["function"], task["name"]) for stack in stacks["stacks"]
-                       for task in stack["tasks"])
+                       for task in stack["tasks"] for _ in range(task["count"]))
 
     wait_for(lambda: dump() == expected, dump)
 

@@ -31,12 +31,13 @@ TEST(parked_tasks_are_grouped_after_the_threads)
 	roster_init(&roster);
 	add(&roster, "wait", 0, "Task-10");
 	add(&roster, "wait", 0, "Task-9");
+	add(&roster, "wait", 0, "Task-10");
 	add(&roster, "serve\033", 0, "main\033");
 	add(&roster, "wait", 7, "app");
 	add(&roster, "again", 7, "app");
 	roster.sink.end(&roster.sink, NULL, NULL);
 	roster_add_text(&text, &roster, false);
-	assert_string_equal(buffer_text(&text), "app (PID 7): 1 thread and 3 tasks\n"
+	assert_string_equal(buffer_text(&text), "app (PID 7): 1 thread and 4 tasks\n"
 						"\n"
 						"Thread 7 \"app\": sleeping\n"
 						"    wait\n"
@@ -44,8 +45,8 @@ TEST(parked_tasks_are_grouped_after_the_threads)
 						"Task \"main\\x1b\": parked\n"
 						"    serve\\x1b\n"
 						"\n"
-						"2 tasks: parked\n"
-						"  \"Task-9\", \"Task-10\"\n"
+						"3 tasks: parked\n"
+						"  \"Task-9\", \"Task-10\" x2\n"
 						"    wait\n");
 }
 
