@@ -95,9 +95,9 @@ def oversubscribed(lab):
         hog.end()
 
 
-def start_redis(lab):
-    server = lab.spawn(need("redis-server"), "--port", 0, "--unixsocket", "redis", "--save", "",
-                       stdout=subprocess.DEVNULL)
+def start_redis(lab, *prefix):
+    server = lab.spawn(*prefix, need("redis-server"), "--port", 0, "--unixsocket", "redis",
+                       "--save", "", stdout=subprocess.DEVNULL)
     wait_for((lab.directory / "redis").exists)
     return server
 

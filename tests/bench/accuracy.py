@@ -6,12 +6,13 @@ from bench._measure import oversubscribed
 from harness.system import cpu_ns
 
 
-def measure(lab, workload):
+def measure(lab, workload, rate=99):
     target = lab.target("shares.c", workload)
-    recorder = lab.recorder(target, "-F", 990).wait_for_samples()
+    recorder = lab.recorder(target, "-F", rate).wait_for_samples()
     before = cpu_ns(target.pid)
     target.popen.stdin.write(b"\n")
-    recorder.wait_for_samples(3000, lambda s: s.labels.get("state") == "running")
+    for count in range(500, 3001, 500):  # In steps, since one wait would run out of patience.
+        recorder.wait_for_samples(count, lambda s: s.labels.get("state") == "running")
     true_ns = dict(zip(("first", "second"), map(int, target.ask().split())))
     profile = recorder.stop()
     used_ns = cpu_ns(target.pid) - before
@@ -30,4 +31,6 @@ def run(lab):
                 points, total = measure(lab, workload)
                 totals.append(total)
                 yield Figure(workload + suffix, points, "points", at_most=goal)
+    with oversubscribed(lab):
+        yield Figure("bursts, oversubscribed, 990 Hz", measure(lab, "bursts", 990)[0], "points")
     yield Figure("largest error of the total", max(totals), "%", at_most=2)

@@ -95,29 +95,36 @@ static void print_frames(struct oracle *oracle, const struct saved *saved)
 	}
 }
 
-/* The best round counts, which leaves out the first, cold one. Without an oracle, we walk. */
-static double time_frame(struct oracle *oracle, struct saved *saved, long rounds)
+/* Without an oracle, we walk. */
+static double time_frame(struct oracle *oracle, struct saved *saved, struct raw_stack *stack)
+{
+	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	double frames = 0;
+
+	vec_each(snapshot, &saved->snapshots) {
+		if (oracle)
+			oracle_walk(oracle, snapshot);
+		else
+			saved_walk(saved, snapshot, stack);
+		frames += oracle ? oracle->addresses.count : stack->frames.count;
+	}
+	return (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / frames;
+}
+
+/* The walkers take turns, since a shared machine's speed drifts. The best round is a warm one. */
+static void print_times(struct oracle *oracle, struct saved *saved, long rounds)
 {
 	AUTO(raw_stack_deinit) struct raw_stack stack = { 0 };
-	double best_ns = 1e18;
+	double theirs_ns = 1e18, ours_ns = 1e18;
 
 	while (rounds-- > 0) {
-		int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-		double frames = 0;
+		double ns = time_frame(oracle, saved, &stack);
 
-		vec_each(snapshot, &saved->snapshots) {
-			if (oracle)
-				oracle_walk(oracle, snapshot);
-			else
-				saved_walk(saved, snapshot, &stack);
-			frames += oracle ? oracle->addresses.count : stack.frames.count;
-		}
-
-		double ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / frames;
-
-		best_ns = MIN(best_ns, ns);
+		theirs_ns = MIN(theirs_ns, ns);
+		ns = time_frame(NULL, saved, &stack);
+		ours_ns = MIN(ours_ns, ns);
 	}
-	return best_ns;
+	printf("%.1f %.1f\n", theirs_ns, ours_ns);
 }
 
 int main(int argc, char **argv)
@@ -129,12 +136,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: libdw_walk DIRECTORY [ROUNDS]");
 	saved_load(&saved, argv[1]);
 	oracle_init(&oracle, &saved);
-	if (argc == 2) {
+	if (argc == 2)
 		print_frames(&oracle, &saved);
-	} else {
-		long rounds = strtol(argv[2], NULL, 10);
-
-		printf("%.1f %.1f\n", time_frame(&oracle, &saved, rounds),
-		       time_frame(NULL, &saved, rounds));
-	}
+	else
+		print_times(&oracle, &saved, strtol(argv[2], NULL, 10));
 }
