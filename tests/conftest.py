@@ -1,6 +1,5 @@
 import os
 import platform
-import signal
 
 import pytest
 
@@ -10,11 +9,6 @@ from harness.lab import Lab  # noqa: E402
 
 # On other machines, scripts/test-arm64 runs these in its guest.
 collect_ignore = [] if platform.machine() == "aarch64" else ["live/test_aarch64.py"]
-
-# Under `&` or nohup these come ignored, and every child would inherit that. A handler it does not.
-for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
-    if signal.getsignal(number) == signal.SIG_IGN:
-        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

@@ -23,6 +23,11 @@ SHARED = ROOT.parent / "shared"
 # How long a condition may take to come true. Only a failing test waits this long.
 PATIENCE_S = float(os.environ.get("SAMPLER_PATIENCE", 90))
 
+# Under `&` or nohup these come ignored, and every child would inherit that. A handler it does not.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
+
 
 def wait_for(condition, what="a condition"):
     """Returns the first true value of condition(). `what` may be a function, for the message."""
