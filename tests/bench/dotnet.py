@@ -1,4 +1,4 @@
-""".NET: exact callers, complete stacks of the compiler, and the pause. Needs fetch-dotnets."""
+""".NET: exact callers, complete stacks of the compiler, and the pause."""
 import subprocess
 from statistics import median
 
