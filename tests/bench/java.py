@@ -1,9 +1,11 @@
 """Java: how many stacks are whole on each JDK, the pause, and what 500 threads cost."""
+import subprocess
 from statistics import median
 
 from bench import Figure
 from bench._measure import bare_stop, pauses_us, sampler, slowdown_figure
 from harness import java
+from harness.lab import ROOT
 
 WORKER = java.in_thread("worker")
 
@@ -46,6 +48,7 @@ def crowd(lab):
 
 
 def run(lab):
+    subprocess.run([ROOT / "scripts/fetch-jdks"], check=True)
     for version in java.VERSIONS:
         yield coverage(lab, f"JDK {version}, call-heavy loop", java.launch(lab, version, "Calls"),
                        samples=1500, known_callers=True)
